@@ -1,0 +1,1 @@
+//! RabbitMQ executors for offhand.

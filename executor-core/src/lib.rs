@@ -1,0 +1,1 @@
+//! Tasks, handles, executors and shutdown for offhand.

@@ -1,0 +1,1 @@
+//! Spring's `@Async` for Rust.
