@@ -1,1 +1,36 @@
-//! Tasks, handles, executors and shutdown for offhand.
+//! Tasks, handles, executors, start-up and shutdown for [offhand](https://docs.rs/offhand).
+//!
+//! Depend on `offhand`, which re-exports all that programs need from here.
+
+// Each module uses only those above it.
+mod support;
+
+mod error;
+mod failure;
+
+mod protocol;
+mod task;
+
+mod engine;
+
+mod exit;
+mod handle;
+
+mod executor;
+
+mod setup;
+
+mod remote;
+
+#[doc(hidden)]
+pub mod hooks;
+
+pub use engine::{Config, Kind, QueueCapacity};
+pub use engine::{Job, RejectedCall, RejectionPolicy, RunningTask, Stats, ThreadBody, is_cancelled, is_shutting_down};
+pub use error::{BoxError, TaskError, TaskErrorKind};
+pub use executor::{Executor, ExecutorBuilder, ExecutorSnapshot, Problem, SetupError, TaskOutput, snapshot};
+pub use exit::{Guard, Signals, drain, drain_async};
+pub use failure::{Cause, TaskFailure};
+pub use handle::{FinishingOrder, Flatten, NoSuccess, TaskHandle, finishing_order, first_success, join_all};
+pub use setup::{AsyncConfigurer, TestScope, test_scope};
+pub use task::{Task, carry};

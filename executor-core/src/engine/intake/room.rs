@@ -1,0 +1,69 @@
+//! The line of blocked callers and `ready()` futures.
+//!
+//! Each freed place wakes the first in line. Whoever leaves the line passes the turn on if there
+//! is still room, so a waiter that makes no call costs the others nothing.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::task::Waker;
+
+use crate::engine::Engine;
+use crate::engine::live::{self, Door};
+use crate::engine::state::Locked;
+use crate::protocol::Alert;
+
+/// A position in the line, which a waiter keeps if another takes the room first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(in crate::engine) struct Ticket(u64);
+
+pub(crate) struct RoomWait<'a> {
+    engine: &'a Engine,
+    ticket: Option<Ticket>,
+}
+
+impl<'a> RoomWait<'a> {
+    pub(crate) fn new(engine: &'a Engine) -> Self {
+        Self { engine, ticket: None }
+    }
+
+    /// Whether a call would now be settled without waiting. If not, `waker` fires on a change.
+    pub(crate) fn poll(&mut self, waker: &Waker) -> bool {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        if self.engine.permits.left() > 0 {
+            return true;
+        }
+        let waker = waker.clone();
+        let mut state = self.engine.lock();
+        if state.is_closed() || live::door() != Door::Open || state.has_vacancy() {
+            return true;
+        }
+        let ticket = *self.ticket.get_or_insert_with(|| Ticket(NEXT.fetch_add(1, Relaxed)));
+        let replaced = state.room_waiters.insert(ticket, waker);
+        self.engine.alerts.raise(Alert::ROOM_WANTED);
+        let has_room = state.has_vacancy();
+        drop((state, replaced));
+        has_room
+    }
+}
+
+impl Drop for RoomWait<'_> {
+    fn drop(&mut self) {
+        if let Some(ticket) = self.ticket {
+            let mut state = self.engine.lock();
+            let waker = state.room_waiters.remove(&ticket);
+            state.offer_room();
+            drop((state, waker));
+        }
+    }
+}
+
+impl Locked<'_> {
+    /// Wakes the first in line, if there is room.
+    pub(in crate::engine) fn offer_room(&mut self) {
+        if !self.room_waiters.is_empty()
+            && self.has_vacancy()
+            && let Some((_, waker)) = self.room_waiters.pop_first()
+        {
+            self.wake(waker);
+        }
+    }
+}

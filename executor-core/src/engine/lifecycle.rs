@@ -1,0 +1,263 @@
+//! Pausing, changing and shutting down an executor, and waiting until it is idle or gone.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::task::Waker;
+
+use super::run::{Progress, Refusal};
+use super::seat::{Host, Role};
+use super::state::{Load, Locked, Phase};
+use super::{Config, Engine, live, waiting};
+use crate::support::os::OsThread;
+
+/// What somebody waits for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Goal {
+    /// Nothing waits or runs, but for tasks that are ending the process.
+    Idle,
+    /// Also but for tasks that wait in `drain()`, as this one does.
+    IdleButForDrains,
+    Terminated,
+}
+
+/// What becomes of the queue at a shutdown.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Leftovers {
+    Run,
+    Abandon,
+    AsConfigured,
+}
+
+/// Running tasks that wait for the executors themselves, and so must not be waited for.
+#[derive(Default)]
+pub(super) struct Absences {
+    exiting: usize,
+    draining: usize,
+    /// The places of all absent tasks. The executor gets as many more, for the calls behind them.
+    pub(super) places: usize,
+    stuck_threads: BTreeSet<OsThread>,
+}
+
+/// While this lives, a task and all that run beneath it are absent.
+pub(crate) struct Absence {
+    hosts: Vec<(Arc<Engine>, Role)>,
+    reason: Reason,
+}
+
+#[derive(Clone, Copy)]
+enum Reason {
+    Exiting,
+    Draining,
+    Blocked,
+}
+
+impl Absence {
+    pub(crate) fn for_exit() -> Option<Self> {
+        Host::current().map(|host| Self::begin(host.chain(), Reason::Exiting))
+    }
+
+    pub(crate) fn for_drain() -> Option<Self> {
+        Host::current().map(|host| Self::begin(host.chain(), Reason::Draining))
+    }
+
+    pub(super) fn of_carrier(fiber: &Host) -> Self {
+        let carrier =
+            fiber.engine.carriers().map(|engine| Host { engine: engine.clone(), role: Role::Placed, outer: None });
+        Self::begin(carrier.iter(), Reason::Blocked)
+    }
+
+    fn begin<'a>(hosts: impl Iterator<Item = &'a Host>, reason: Reason) -> Self {
+        let absence = Self { hosts: hosts.map(|host| (host.engine.clone(), host.role)).collect(), reason };
+        absence.count(|count| *count += 1);
+        absence
+    }
+
+    fn count(&self, step: fn(&mut usize)) {
+        for (engine, role) in &self.hosts {
+            engine.change(|state| state.absences.count(*role, self.reason, step));
+        }
+    }
+}
+
+impl Drop for Absence {
+    fn drop(&mut self) {
+        self.count(|count| *count -= 1);
+    }
+}
+
+impl Absences {
+    fn count(&mut self, role: Role, reason: Reason, step: fn(&mut usize)) {
+        match reason {
+            Reason::Exiting => step(&mut self.exiting),
+            Reason::Draining => step(&mut self.draining),
+            Reason::Blocked => {}
+        }
+        if role == Role::Placed {
+            step(&mut self.places);
+        }
+    }
+}
+
+/// Keeps an executor from counting as idle.
+pub(crate) struct Hold(Arc<Engine>);
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        self.0.lock().holds -= 1;
+    }
+}
+
+impl Engine {
+    /// Makes a change that anyone who waits may have to act on.
+    fn change<R>(self: &Arc<Self>, change: impl FnOnce(&mut Locked<'_>) -> R) -> R {
+        let mut state = self.lock_exclusively();
+        let result = change(&mut state);
+        state.wake_everyone();
+        let places = if state.paused { Vec::new() } else { std::mem::take(&mut state.paused_places) };
+        drop(state);
+        places.iter().for_each(waiting::Place::lend_to_next);
+        self.dispatch_backlog();
+        waiting::reconsider_deadlocks();
+        result
+    }
+
+    pub(crate) fn config(&self) -> Config {
+        self.peek(|state| state.config.clone())
+    }
+
+    pub(crate) fn reconfigure<E>(self: &Arc<Self>, revise: impl FnOnce(&Config) -> Result<Config, E>) -> Result<(), E> {
+        let replaced =
+            self.change(|state| revise(&state.config).map(|config| std::mem::replace(&mut state.config, config)))?;
+        if self.peek(|state| state.config.core_size) > replaced.core_size {
+            self.prestart();
+        }
+        Ok(())
+    }
+
+    pub(crate) fn pause(&self) {
+        let mut state = self.lock_exclusively();
+        state.paused = state.phase == Phase::Open;
+    }
+
+    pub(crate) fn resume(self: &Arc<Self>) {
+        self.change(|state| state.paused = false);
+    }
+
+    fn advance_to(self: &Arc<Self>, phase: Phase, leftovers: Leftovers) {
+        let stopped = self.change(|state| {
+            let abandons = match leftovers {
+                Leftovers::Run => false,
+                Leftovers::Abandon => true,
+                Leftovers::AsConfigured => !state.config.wait_for_tasks_on_shutdown,
+            };
+            state.phase = state.phase.max(if abandons { Phase::Stopped } else { phase });
+            state.paused = false;
+            abandons
+        });
+        if stopped {
+            self.abandon_queue(&Refusal::Abandoned, |_| true);
+        }
+    }
+
+    pub(crate) fn shut_down(self: &Arc<Self>, leftovers: Leftovers) {
+        self.advance_to(Phase::Closed, leftovers);
+    }
+
+    /// The executor stays open, for the follow-up calls of tasks.
+    pub(crate) fn begin_drain(self: &Arc<Self>) {
+        self.advance_to(Phase::Draining, Leftovers::AsConfigured);
+    }
+
+    pub(crate) fn is_shut_down(&self) -> bool {
+        self.peek(|state| state.is_closed())
+    }
+
+    /// Counts as a new call that runs elsewhere. `None` if it is too late for one.
+    pub(crate) fn hold_for_new_call(self: &Arc<Self>) -> Option<Hold> {
+        self.enter().map(|mut state| state.hold(self))
+    }
+
+    /// If `goal` is reached, the number of calls admitted so far. If not, `waker` fires when it is.
+    pub(crate) fn poll_goal(&self, goal: Goal, waker: &Waker) -> Option<u64> {
+        let waker = waker.clone();
+        let mut state = self.lock();
+        let load = state.load();
+        if state.has_reached(goal, load) {
+            return Some(load.admitted);
+        }
+        if !state.watchers.iter().any(|(other_goal, other)| *other_goal == goal && other.will_wake(&waker)) {
+            state.watchers.push((goal, waker));
+        }
+        None
+    }
+
+    pub(crate) fn has_reached(&self, goal: Goal) -> bool {
+        self.peek(|state| state.has_reached(goal, state.load()))
+    }
+
+    pub(crate) fn has_exiting_task(&self) -> bool {
+        self.peek(|state| state.absences.exiting > 0)
+    }
+
+    /// Stops waiting for tasks that called `exit` while another thread was exiting.
+    pub(crate) fn excuse_tasks_stuck_in_exit(self: &Arc<Self>) {
+        let mut threads: Vec<(OsThread, Role)> = self.peek(|state| {
+            let workers = state.workers.iter().filter(|worker| worker.tally.read().1 != Progress::Idle);
+            let workers = workers.filter_map(|worker| Some((*worker.thread.get()?, Role::Placed)));
+            let guests = state.guests.iter().map(|(_, guest)| (guest.thread, guest.role));
+            workers.chain(guests).filter(|(thread, _)| !state.absences.stuck_threads.contains(thread)).collect()
+        });
+        threads.retain(|(thread, _)| thread.is_stuck_in_exit());
+        for (thread, role) in threads {
+            self.change(|state| {
+                state.absences.stuck_threads.insert(thread);
+                state.absences.count(role, Reason::Exiting, |count| *count += 1);
+            });
+        }
+    }
+
+    pub(super) fn on_termination(&self) {
+        live::unregister(self.id);
+        if let Some(carriers) = self.carriers() {
+            carriers.shut_down(Leftovers::Run);
+        }
+    }
+}
+
+impl Locked<'_> {
+    pub(super) fn hold(&mut self, engine: &Arc<Engine>) -> Hold {
+        self.holds += 1;
+        // It never waits, but a drain has to notice that it came and went.
+        self.grants.admit_one();
+        self.departed += 1;
+        Hold(engine.clone())
+    }
+
+    fn has_reached(&self, goal: Goal, load: Load) -> bool {
+        let excused = match goal {
+            Goal::Idle => self.absences.exiting,
+            Goal::IdleButForDrains => self.absences.exiting + self.absences.draining,
+            Goal::Terminated => return self.terminated,
+        };
+        load.waiting == 0 && load.busy <= excused
+    }
+
+    /// Wakes those whose goal is reached. Returns whether the executor has just terminated.
+    pub(super) fn notice_goals(&mut self) -> bool {
+        let may_terminate = self.is_closed() && self.workers.is_empty() && !self.terminated;
+        if self.watchers.is_empty() && !may_terminate {
+            return false;
+        }
+        let load = self.load();
+        let terminates = may_terminate && load.waiting == 0 && load.busy == 0;
+        if terminates {
+            self.terminated = true;
+            self.spares.clear();
+        }
+        let mut watchers = std::mem::take(&mut self.watchers);
+        let reached: Vec<_> = watchers.extract_if(.., |(goal, _)| self.has_reached(*goal, load)).collect();
+        self.watchers = watchers;
+        reached.into_iter().for_each(|(_, waker)| self.wake(waker));
+        terminates
+    }
+}

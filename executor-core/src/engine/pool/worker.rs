@@ -1,0 +1,184 @@
+//! A worker's life: take a call, run it, search, sleep, leave.
+
+use std::sync::{Arc, OnceLock};
+use std::task::Wake;
+
+use crossbeam_utils::CachePadded;
+
+use super::tally::Tally;
+use crate::engine::run::conclude;
+use crate::engine::seat::{Host, Role, Seat};
+use crate::engine::state::Locked;
+use crate::engine::{Engine, waiting};
+use crate::protocol::{Alert, Awake};
+use crate::support::os::OsThread;
+use crate::support::park::{Deadline, Spin, park_until};
+use crate::task::{Claim, TaskId, TaskRef};
+
+/// A worker, as the rest of the executor sees it.
+pub(in crate::engine) struct Worker {
+    pub(in crate::engine) tally: CachePadded<Tally>,
+    /// Set once its thread runs.
+    pub(in crate::engine) thread: OnceLock<OsThread>,
+    unparker: parking::Unparker,
+}
+
+impl Worker {
+    pub(super) fn new(timed: bool) -> (Arc<Self>, parking::Parker) {
+        let (parker, unparker) = parking::pair();
+        (Arc::new(Self { tally: CachePadded::new(Tally::new(timed)), thread: OnceLock::new(), unparker }), parker)
+    }
+}
+
+impl Wake for Worker {
+    fn wake(self: Arc<Self>) {
+        self.unparker.unpark();
+    }
+}
+
+/// A worker, as its own thread sees it.
+pub(super) struct Shift<'a> {
+    engine: &'a Arc<Engine>,
+    worker: Arc<Worker>,
+    parker: parking::Parker,
+    awake: Awake,
+    finished: u64,
+    /// The end of the keep-alive, and `finished` when it was set.
+    idle_until: Option<(Deadline, u64)>,
+}
+
+enum Next {
+    Take(TaskRef),
+    LookAgain,
+    Leave,
+}
+
+impl<'a> Shift<'a> {
+    pub(super) fn new(engine: &'a Arc<Engine>, worker: Arc<Worker>, parker: parking::Parker) -> Self {
+        worker.thread.get_or_init(OsThread::current);
+        Self { engine, worker, parker, awake: Awake::Working, finished: 0, idle_until: None }
+    }
+
+    pub(super) fn work(mut self, mut first_call: Option<Claim>) {
+        let engine = self.engine;
+        let seat =
+            Seat::new(Arc::new(Host { engine: engine.clone(), role: Role::Placed, outer: None }), TaskId::default());
+        seat.within(|| {
+            while let Some(mut claim) = first_call.take().or_else(|| self.next_call()) {
+                seat.task.set(claim.id());
+                engine.run(&mut claim);
+                self.finished += 1;
+                conclude(claim, Some(&seat), |progress| self.worker.tally.write(self.finished, progress));
+                if engine.alerts.call_finished().has(Alert::ROOM_WANTED) {
+                    engine.lock().offer_room();
+                }
+            }
+        });
+        self.stop_searching();
+        waiting::reconsider_deadlocks();
+    }
+
+    #[inline]
+    fn next_call(&mut self) -> Option<Claim> {
+        loop {
+            let task = match self.search() {
+                Some(task) => task,
+                None => match self.look_under_lock() {
+                    Next::Take(task) => task,
+                    Next::LookAgain => continue,
+                    Next::Leave => return None,
+                },
+            };
+            // Read after taking the call, so that one made after `pause()` cannot slip through.
+            if self.engine.alerts.get().has(Alert::HALTED) {
+                self.engine.lock().front.push_front(task);
+            } else if let Some(claim) = task.claim() {
+                self.worker.tally.begin(self.finished, claim.origin());
+                self.stop_searching();
+                return Some(claim);
+            }
+        }
+    }
+
+    #[inline]
+    fn search(&mut self) -> Option<TaskRef> {
+        let engine = self.engine;
+        let mut spin = None;
+        while !engine.alerts.get().has(Alert::CHANNEL_OFF_LIMITS) {
+            if let Some(task) = engine.channel.pop() {
+                return Some(task);
+            }
+            if !engine.wakeups.try_search(&mut self.awake) || !spin.get_or_insert_with(Spin::new).pause() {
+                break;
+            }
+        }
+        None
+    }
+
+    #[inline]
+    fn stop_searching(&mut self) {
+        let engine = self.engine;
+        let has_calls = || !engine.channel.is_empty() || engine.alerts.get().has(Alert::FRONT);
+        if engine.wakeups.stop_searching(&mut self.awake, has_calls) {
+            engine.wake_a_worker();
+        }
+    }
+
+    #[cold]
+    fn look_under_lock(&mut self) -> Next {
+        let engine = self.engine;
+        let mut state = engine.lock();
+        let surplus = state.has_surplus_workers();
+        if !surplus
+            && !state.is_halted()
+            && let Some(task) = state.front.pop_front()
+        {
+            return Next::Take(task);
+        }
+        let deadline = self.keep_alive_deadline(&state);
+        if !(surplus || state.is_closed() || deadline.has_passed()) {
+            self.sleep(state, deadline);
+            return Next::LookAgain;
+        }
+        engine.permits.revoke(&mut state.grants);
+        // A resume starts workers for whatever waits.
+        if surplus || state.paused || state.load().waiting == 0 {
+            state.remove_worker(&self.worker);
+            return Next::Leave;
+        }
+        // That call is on its way into the queue or out of it, which takes no time to speak of.
+        drop(state);
+        std::thread::yield_now();
+        Next::LookAgain
+    }
+
+    fn keep_alive_deadline(&mut self, state: &Locked<'_>) -> Deadline {
+        let config = &state.config;
+        if !config.allow_core_thread_timeout && state.workers.len() <= config.core_size + state.absences.places {
+            self.idle_until = None;
+            return Deadline::Never;
+        }
+        // A wake-up that brings no work does not restart the wait; a shorter keep-alive cuts it.
+        let fresh = Deadline::after(config.keep_alive);
+        let running = self.idle_until.filter(|(_, finished)| *finished == self.finished);
+        let deadline = running.map_or(fresh, |(deadline, _)| deadline.min(fresh));
+        self.idle_until = Some((deadline, self.finished));
+        deadline
+    }
+
+    fn sleep(&mut self, mut state: Locked<'_>, deadline: Deadline) {
+        let (engine, halted) = (self.engine, state.is_halted());
+        let sleeper = (self.worker.clone(), &mut self.awake);
+        if !engine.wakeups.try_sleep(&mut state.sleepers, sleeper, || !halted && !engine.channel.is_empty()) {
+            return;
+        }
+        drop(state);
+        if !park_until(&self.parker, deadline) {
+            let is_us = |sleeper: &Arc<Worker>| Arc::ptr_eq(sleeper, &self.worker);
+            let woke_ourselves = engine.wakeups.wake_where(&mut engine.lock().sleepers, is_us).is_some();
+            if !woke_ourselves {
+                self.parker.park();
+            }
+        }
+    }
+}

@@ -1,0 +1,250 @@
+//! The executor that users hold, and how it is described.
+
+mod builder;
+mod options;
+mod problem;
+mod snapshot;
+
+use std::any::type_name;
+use std::fmt;
+use std::panic::Location;
+use std::sync::Arc;
+use std::task::Poll;
+use std::time::Duration;
+
+pub use builder::ExecutorBuilder;
+pub use options::Options;
+pub use problem::{Affects, Problem, SetupError, nearest};
+pub use snapshot::{ExecutorSnapshot, snapshot};
+
+use crate::engine::{Config, Engine, Goal, Leftovers, QueueCapacity, RejectedCall, RejectionPolicy, RoomWait, Stats};
+use crate::handle::TaskHandle;
+use crate::support::park::{Deadline, Parker};
+use crate::task::{self, ErrView, Inspect, Origin};
+
+/// Runs calls: a thread pool, unless it was built as another [kind](crate::Kind).
+///
+/// Clones are cheap, and share one executor. Dropping the last never blocks and loses nothing:
+/// the queued calls still run, and then the threads end.
+#[derive(Clone)]
+pub struct Executor(Arc<Owner>);
+
+struct Owner(Arc<Engine>);
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        self.0.shut_down(Leftovers::Run);
+    }
+}
+
+/// What a closure given to [`Executor::execute`] may return: `()` or `Result<(), E>`.
+#[diagnostic::on_unimplemented(
+    message = "`execute` takes a closure that returns `()`, or `Result<(), E>` where `E: Debug`",
+    note = "for a closure that returns `{Self}`, use `submit`"
+)]
+pub trait TaskOutput: Send + 'static {
+    #[doc(hidden)]
+    fn error(&self) -> Option<ErrView<'_>>;
+}
+
+impl TaskOutput for () {
+    fn error(&self) -> Option<ErrView<'_>> {
+        None
+    }
+}
+
+/// `!`, the type of a closure that only panics or loops, which stable Rust cannot name directly.
+impl TaskOutput for <fn() -> ! as Returns>::Output {
+    fn error(&self) -> Option<ErrView<'_>> {
+        None
+    }
+}
+
+#[doc(hidden)]
+pub trait Returns {
+    type Output;
+}
+
+impl<T> Returns for fn() -> T {
+    type Output = T;
+}
+
+impl<E: fmt::Debug + Send + 'static> TaskOutput for Result<(), E> {
+    fn error(&self) -> Option<ErrView<'_>> {
+        self.as_ref().err().map(|error| ErrView::Debug(error))
+    }
+}
+
+impl Executor {
+    pub(crate) fn new(engine: Arc<Engine>) -> Self {
+        Self(Arc::new(Owner(engine)))
+    }
+
+    #[inline]
+    pub(crate) fn engine(&self) -> &Arc<Engine> {
+        &self.0.0
+    }
+
+    /// Describes a pool; every setting has a default.
+    pub fn builder() -> ExecutorBuilder {
+        ExecutorBuilder::default()
+    }
+
+    /// The name that errors, logs and metrics use.
+    pub fn name(&self) -> &str {
+        self.engine().name()
+    }
+
+    /// Runs a closure whose handle you may drop: an `Err` or a panic is then reported.
+    #[track_caller]
+    pub fn execute<F, R>(&self, body: F) -> TaskHandle<R>
+    where
+        F: FnOnce() -> R + Send + 'static,
+        R: TaskOutput,
+    {
+        self.call(body, R::error)
+    }
+
+    /// Runs a closure for its result. An `Err` in `R` is a result like any other, and is not
+    /// reported if you drop the handle; [`execute`](Self::execute) does report it.
+    #[track_caller]
+    #[must_use = "an `Err` in the result goes unseen unless you join or await this; use `execute` to fire and forget"]
+    pub fn submit<F, R>(&self, body: F) -> TaskHandle<R>
+    where
+        F: FnOnce() -> R + Send + 'static,
+        R: Send + 'static,
+    {
+        self.call(body, task::no_error)
+    }
+
+    #[track_caller]
+    #[inline]
+    fn call<F, R>(&self, body: F, inspect: impl Inspect<R>) -> TaskHandle<R>
+    where
+        F: FnOnce() -> R + Send + 'static,
+        R: Send + 'static,
+    {
+        let origin = Origin { nested_item: type_name::<F>, location: Location::caller() };
+        let (task, receipt) = task::new_plain(origin, self.engine().id, body, inspect);
+        self.engine().call(task);
+        TaskHandle::new(receipt)
+    }
+
+    /// The gauges and counts at this moment.
+    pub fn stats(&self) -> Stats {
+        self.engine().stats()
+    }
+
+    /// The settings in force.
+    pub fn config(&self) -> Config {
+        self.engine().config()
+    }
+
+    /// Changes both sizes in one step. Workers beyond `max` leave as soon as they are between
+    /// calls, and those beyond `core` after the keep-alive.
+    ///
+    /// # Errors
+    /// If the sizes are impossible; nothing changes then.
+    pub fn resize(&self, core: usize, max: usize) -> Result<(), SetupError> {
+        reconfigure(self, |config| (config.core_size, config.max_size) = (core, max))
+    }
+
+    /// Changes the queue's bound. Calls that are queued beyond a lower one still run.
+    ///
+    /// # Errors
+    /// If it does not go with the other settings; nothing changes then.
+    pub fn set_queue_capacity(&self, capacity: QueueCapacity) -> Result<(), SetupError> {
+        reconfigure(self, |config| config.queue_capacity = capacity)
+    }
+
+    /// Changes the keep-alive, also for threads that are idle now.
+    ///
+    /// # Errors
+    /// If it does not go with the other settings; nothing changes then.
+    pub fn set_keep_alive(&self, keep_alive: Duration) -> Result<(), SetupError> {
+        reconfigure(self, |config| config.keep_alive = keep_alive)
+    }
+
+    /// Changes the policy, also for callers that are blocked now.
+    ///
+    /// # Errors
+    /// If it does not go with the other settings; nothing changes then.
+    pub fn set_rejection_policy(&self, policy: RejectionPolicy) -> Result<(), SetupError> {
+        // The caller's value is dropped here, and not under the executor's lock.
+        reconfigure(self, |config| config.rejection_policy = policy.clone())
+    }
+
+    /// Lets running calls finish, and begins no other. New calls fill the queue, and then meet
+    /// the rejection policy. A shutdown or the exit drain ends the pause.
+    pub fn pause(&self) {
+        self.engine().pause();
+    }
+
+    /// Ends a pause.
+    pub fn resume(&self) {
+        self.engine().resume();
+    }
+
+    /// Waits until there is room for a call, or the executor is shut down. It reserves nothing.
+    pub async fn ready(&self) {
+        let mut wait = RoomWait::new(self.engine());
+        std::future::poll_fn(|cx| if wait.poll(cx.waker()) { Poll::Ready(()) } else { Poll::Pending }).await;
+    }
+
+    /// Refuses new calls, and returns at once. Queued calls still run, unless
+    /// [`wait_for_tasks_on_shutdown`](ExecutorBuilder::wait_for_tasks_on_shutdown) is off.
+    pub fn shutdown(&self) {
+        self.engine().shut_down(Leftovers::AsConfigured);
+    }
+
+    /// Refuses new calls, and resolves the queued ones as [`ShutDown`](crate::TaskErrorKind::ShutDown).
+    /// Running ones go on, and see [`is_cancelled`](crate::is_cancelled).
+    pub fn shutdown_now(&self) {
+        self.engine().shut_down(Leftovers::Abandon);
+    }
+
+    /// Whether new calls are refused.
+    pub fn is_shut_down(&self) -> bool {
+        self.engine().is_shut_down()
+    }
+
+    /// Blocks until the executor is shut down and its last call has ended, or `timeout` has
+    /// passed, and says which. It does not begin a shutdown.
+    pub fn await_termination(&self, timeout: Duration) -> bool {
+        Parker::new().wait(Deadline::after(timeout), |waker| self.engine().poll_goal(Goal::Terminated, waker).is_some())
+    }
+}
+
+/// Changes the settings that can change while an executor runs, all in one step: the sizes, the
+/// queue's capacity, the growth order, the keep-alive, core time-out, the policy and the two
+/// shutdown settings. `change` runs under the executor's lock.
+///
+/// # Errors
+/// If the result is impossible, or differs in another setting; nothing changes then.
+pub fn reconfigure(executor: &Executor, change: impl FnOnce(&mut Config)) -> Result<(), SetupError> {
+    let revise = |current: &Config| {
+        let mut revised = current.clone();
+        change(&mut revised);
+        let faults = revised.faults_as_change_to(current);
+        if faults.is_empty() { Ok(revised) } else { Err(faults) }
+    };
+    executor.engine().reconfigure(revise).map_err(|faults| SetupError::of_executor(executor.name(), faults))
+}
+
+impl RejectedCall {
+    /// Passes the call to `executor`, where that one's decorators and policy apply in turn. A call
+    /// that goes round in a circle is rejected.
+    pub fn forward(self, executor: &Executor) {
+        self.forward_to(executor.engine());
+    }
+}
+
+impl fmt::Debug for Executor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Executor").field("name", &self.name()).field("stats", &self.stats()).finish()
+    }
+}
+
+// User code that panics cannot leave an executor in a broken state.
+impl std::panic::UnwindSafe for Executor {}
+impl std::panic::RefUnwindSafe for Executor {}

@@ -1,0 +1,45 @@
+//! A look at all executors at once.
+
+use std::fmt;
+
+use crate::engine::{Config, Engine, RunningTask, Stats, live};
+use crate::task::Ambient;
+
+/// One executor at one moment. `Display` gives a line for it and one for each running task.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ExecutorSnapshot {
+    /// The executor's name.
+    pub name: String,
+    /// The settings in force.
+    pub config: Config,
+    /// The gauges and counts.
+    pub stats: Stats,
+    /// The calls whose bodies are running.
+    pub running: Vec<RunningTask>,
+}
+
+/// Every executor that has not terminated, oldest first. In a test scope, those of the scope.
+pub fn snapshot() -> Vec<ExecutorSnapshot> {
+    let scope = Ambient::current_scope_id();
+    live::all().iter().filter(|engine| engine.scope == scope).map(|engine| ExecutorSnapshot::of(engine)).collect()
+}
+
+impl ExecutorSnapshot {
+    fn of(engine: &Engine) -> Self {
+        Self {
+            name: engine.name().to_string(),
+            config: engine.config(),
+            stats: engine.stats(),
+            running: engine.running_tasks(),
+        }
+    }
+}
+
+impl fmt::Display for ExecutorSnapshot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Stats { pool_size, active, queued, .. } = self.stats;
+        write!(f, "executor `{}`: {pool_size} threads, {active} active, {queued} queued", self.name)?;
+        self.running.iter().try_for_each(|task| write!(f, "\n  {task}"))
+    }
+}

@@ -1,0 +1,67 @@
+//! The program's say over the default executor and over failures.
+
+use std::cell::Cell;
+use std::sync::Arc;
+
+use once_cell::sync::OnceCell;
+
+use super::entries::{ConfigurerEntry, in_source_order};
+use crate::executor::ExecutorBuilder;
+use crate::failure::TaskFailure;
+use crate::support::unwind::catch;
+
+/// Sets up the default executor, and takes the failures that nobody reads. A program has at most
+/// one, marked `#[async_configurer]` or passed to `offhand::builder().configurer(..)`.
+pub trait AsyncConfigurer: Send + Sync + 'static {
+    /// Describes the executor of a bare `#[async_task]`.
+    fn default_executor(&self) -> ExecutorBuilder {
+        ExecutorBuilder::default()
+    }
+
+    /// Takes each `Err`, panic, rejection and abandoned call that nobody read from its handle,
+    /// once. It runs on the thread that ended the call or dropped the handle, whichever came last.
+    /// The failures of calls that it makes go to [`TaskFailure::log`].
+    fn on_failure(&self, failure: &TaskFailure) {
+        failure.log();
+    }
+}
+
+/// The configurer of a program that has none.
+impl AsyncConfigurer for () {}
+
+thread_local! {
+    static SETTING_UP: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether this thread is making the very executors that a call would need.
+pub(super) fn is_setting_up() -> bool {
+    SETTING_UP.get()
+}
+
+pub(super) fn setting_up<R>(code: impl FnOnce() -> R) -> R {
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            SETTING_UP.set(self.0);
+        }
+    }
+    let _restore = Restore(SETTING_UP.replace(true));
+    code()
+}
+
+/// The first `#[async_configurer]`, made once; or the message of the panic in making it.
+pub(super) fn declared() -> Result<Arc<dyn AsyncConfigurer>, String> {
+    static DECLARED: OnceCell<Result<Arc<dyn AsyncConfigurer>, String>> = OnceCell::new();
+    let make = || match in_source_order::<ConfigurerEntry>(|entry| entry.location).first() {
+        None => Ok(Arc::new(()) as _),
+        Some(entry) => setting_up(|| catch(entry.make)).map(Arc::from).map_err(|panic| panic.message().to_owned()),
+    };
+    DECLARED.get_or_init(make).clone()
+}
+
+/// A handler that panics must not make the failure vanish.
+pub(super) fn notify(configurer: &dyn AsyncConfigurer, failure: &TaskFailure) {
+    if catch(|| configurer.on_failure(failure)).is_err() {
+        failure.log();
+    }
+}

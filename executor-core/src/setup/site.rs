@@ -1,0 +1,128 @@
+//! An `#[async_task]` function, and what its expansion calls.
+
+use std::panic::Location;
+
+use once_cell::sync::OnceCell;
+
+use super::{scope, startup};
+use crate::error::TaskError;
+use crate::executor::Executor;
+use crate::failure::Reporter;
+use crate::handle::TaskHandle;
+use crate::task::{self, Ambient, BodyKind, Context, ErrView, ExecutorId, Origin, TaskRef};
+
+/// The static that stands in each `#[async_task]` function.
+pub struct Site {
+    origin: Origin,
+    executor: &'static str,
+    body: BodyKind,
+    /// The process's executor, never a test scope's.
+    cache: OnceCell<Executor>,
+}
+
+impl Site {
+    /// `function` gives the type name of an item nested in the function.
+    pub const fn new(
+        function: fn() -> &'static str,
+        executor: &'static str,
+        location: &'static Location<'static>,
+        body: BodyKind,
+    ) -> Self {
+        Self { origin: Origin { nested_item: function, location }, executor, body, cache: OnceCell::new() }
+    }
+
+    /// The function's path.
+    pub fn function(&self) -> &'static str {
+        self.origin.function()
+    }
+
+    /// Where the function stands.
+    pub fn location(&self) -> &'static Location<'static> {
+        self.origin.location
+    }
+
+    /// The executor's name.
+    pub fn executor(&self) -> &'static str {
+        self.executor
+    }
+
+    pub(crate) fn origin(&self) -> Origin {
+        self.origin
+    }
+
+    pub(super) fn body(&self) -> BodyKind {
+        self.body
+    }
+
+    #[inline]
+    fn cached(&self) -> Option<&Executor> {
+        self.cache.get().filter(|_| !Ambient::is_set())
+    }
+
+    /// The executor that this thread's calls go to.
+    ///
+    /// # Errors
+    /// `Unavailable`, with the reason.
+    pub fn resolve(&self) -> Result<Executor, TaskError> {
+        let executor = startup::look_up(self.executor, || format!("a call to {}", self.origin))?;
+        if !scope::in_test_scope() {
+            self.cache.get_or_init(|| executor.clone());
+        }
+        Ok(executor)
+    }
+
+    #[cold]
+    fn dispatch_uncached(&self, task: TaskRef) {
+        let Some(claim) = task.claim() else { return };
+        match self.resolve() {
+            Ok(executor) => executor.engine().call(claim.unclaim(executor.engine().id)),
+            Err(error) => {
+                if let Some(context) = Context::capture() {
+                    claim.set_context(context);
+                }
+                claim.refuse(error, &Reporter { executor: self.executor.into(), handler: scope::handler() }.into());
+            }
+        }
+    }
+
+    #[inline]
+    fn dispatch(&self, executor: Option<&Executor>, task: TaskRef) {
+        match executor {
+            Some(executor) => executor.engine().call(task),
+            None => self.dispatch_uncached(task),
+        }
+    }
+}
+
+#[inline]
+fn id_of(executor: Option<&Executor>) -> ExecutorId {
+    executor.map_or(ExecutorId(0), |executor| executor.engine().id)
+}
+
+/// Calls a plain function. `inspect` must be zero-sized.
+#[inline]
+pub fn call<F, R, I>(site: &'static Site, body: F, inspect: I) -> TaskHandle<R>
+where
+    F: FnOnce() -> R + Send + 'static,
+    R: Send + 'static,
+    I: Fn(&R) -> Option<ErrView<'_>> + Copy + Send + Sync + 'static,
+{
+    let executor = site.cached();
+    let (task, receipt) = task::new_plain(site.origin, id_of(executor), body, inspect);
+    site.dispatch(executor, task);
+    TaskHandle::new(receipt)
+}
+
+/// Calls an `async fn`. `inspect` must be zero-sized.
+#[inline]
+pub fn call_async<F, R, I>(site: &'static Site, body: F, inspect: I) -> TaskHandle<R>
+where
+    F: Future<Output = R> + Send + 'static,
+    R: Send + 'static,
+    I: Fn(&R) -> Option<ErrView<'_>> + Copy + Send + Sync + 'static,
+{
+    let executor = site.cached();
+    let (task, receipt) = task::new_async(site.origin, id_of(executor), body, inspect);
+    site.dispatch(executor, task);
+    TaskHandle::new(receipt)
+}

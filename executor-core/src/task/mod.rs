@@ -1,0 +1,19 @@
+//! One call: its memory, its state, its outcome, and the context that follows it.
+
+mod ambient;
+mod cell;
+mod context;
+mod origin;
+mod recycler;
+mod side;
+mod vtable;
+
+pub(crate) use ambient::{Ambient, ScopeId, ScopeLink};
+pub(crate) use cell::{
+    Claim, Receipt, Stage, Status, TaskId, TaskRef, new_async, new_plain, running_task_is_cancelled,
+};
+pub(crate) use context::{Context, Decorator, decorator};
+pub use context::{Task, carry};
+pub use origin::{BodyKind, ErrView};
+pub(crate) use origin::{ExecutorId, Inspect, Origin, no_error};
+pub(crate) use side::PlaceId;

@@ -1,0 +1,53 @@
+//! The parts that most calls never need, allocated beside the cell on demand.
+
+use std::sync::Arc;
+use std::task::Waker;
+
+use super::ambient::Ambient;
+use super::context::Context;
+use super::origin::Origin;
+use crate::error::TaskError;
+use crate::failure::{Cause, Reporter, TaskFailure};
+use crate::support::unwind::contain;
+
+/// Tells apart the tasks that may wait for a call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct PlaceId(pub(crate) u64);
+
+#[derive(Default)]
+pub(crate) struct Side {
+    pub(crate) context: Option<Context>,
+    pub(crate) within_handler: bool,
+    /// Why there is no output.
+    pub(crate) error: Option<TaskError>,
+    /// Set if the outcome is a failure that must not go unseen.
+    pub(crate) reporter: Option<Arc<Reporter>>,
+    /// Whoever last polled the handle.
+    pub(crate) awaiter: Option<Waker>,
+    /// Threads in `wait_timeout`, which any number may call at once.
+    pub(crate) watchers: Vec<Waker>,
+    pub(crate) wanted_by: Option<PlaceId>,
+}
+
+/// A failure on its way to a handler.
+pub(crate) struct Report {
+    pub(crate) reporter: Arc<Reporter>,
+    pub(crate) within_handler: bool,
+    pub(crate) origin: Origin,
+    pub(crate) cause: Cause,
+}
+
+impl Report {
+    pub(crate) fn deliver(self) {
+        let failure = TaskFailure {
+            function: self.origin.function(),
+            location: self.origin.location,
+            executor: self.reporter.executor.clone(),
+            cause: self.cause,
+        };
+        if self.within_handler {
+            return failure.log();
+        }
+        Ambient { within_handler: true, ..Ambient::current() }.within(|| contain(|| (self.reporter.handler)(failure)));
+    }
+}

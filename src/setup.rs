@@ -1,0 +1,104 @@
+//! Starting the executors, with or without `#[enable_async]`, wired to the enabled features.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use offhand_core::hooks::{self, Overlay, Startup, Wiring};
+use offhand_core::{AsyncConfigurer, ExecutorBuilder, Guard, SetupError, Signals};
+
+const WIRING: Wiring = Wiring { load };
+
+hooks::inventory::submit!(WIRING);
+
+fn load(_config: Option<&Path>) -> Arc<dyn Overlay> {
+    Arc::new(())
+}
+
+/// Does what `#[enable_async]` does, and takes executors that are made at run time too.
+///
+/// ```
+/// use offhand::{Executor, ExecutorBuilder};
+///
+/// let _guard = offhand::builder().executor("mail", ExecutorBuilder::fixed(4)).start()?;
+/// Executor::named("mail")?.execute(|| println!("sent"));
+/// # Ok::<(), offhand::BoxError>(())
+/// ```
+pub fn builder() -> Builder {
+    let mut startup = Startup::default();
+    startup.wiring = Some(WIRING);
+    Builder(startup)
+}
+
+/// A set-up, from [`builder`]. It adds to what the attributes declare.
+#[must_use = "a builder does nothing until `start`"]
+pub struct Builder(Startup);
+
+impl Builder {
+    /// Registers an executor, as `#[executor]` does.
+    #[track_caller]
+    pub fn executor(mut self, name: impl Into<String>, builder: ExecutorBuilder) -> Self {
+        self.0.executor(name.into(), builder);
+        self
+    }
+
+    /// Registers the configurer, as `#[async_configurer]` does.
+    #[track_caller]
+    pub fn configurer(mut self, configurer: impl AsyncConfigurer) -> Self {
+        self.0.configurer(configurer);
+        self
+    }
+
+    /// Names the settings file. `OFFHAND_CONFIG` overrides it.
+    #[cfg(feature = "config")]
+    pub fn config(mut self, path: impl Into<std::path::PathBuf>) -> Self {
+        self.0.config = Some(path.into());
+        self
+    }
+
+    /// Says what SIGTERM and SIGINT do. Default: they drain.
+    pub fn signals(mut self, signals: Signals) -> Self {
+        self.0.signals = signals;
+        self
+    }
+
+    /// Checks the set-up and starts it, once in a process. Dropping the guard drains.
+    ///
+    /// # Errors
+    /// All the problems of the set-up; or what came first, if the executors are in use already.
+    #[track_caller]
+    pub fn start(self) -> Result<Guard, SetupError> {
+        self.0.start()
+    }
+}
+
+impl fmt::Debug for Builder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Builder").finish_non_exhaustive()
+    }
+}
+
+/// The options of `#[enable_async]`.
+#[derive(Clone, Copy, Debug)]
+pub struct MainOptions {
+    /// `config = "…"`.
+    pub config: Option<&'static str>,
+    /// `signals = …`.
+    pub signals: Signals,
+}
+
+/// Starts the executors for `#[enable_async]`, or says why not and exits with status 1.
+#[track_caller]
+pub fn enter_main(options: MainOptions) -> Guard {
+    let mut builder = builder().signals(options.signals);
+    builder.0.config = options.config.map(Into::into);
+    builder.start().unwrap_or_else(|error| {
+        hooks::stderr_line(format_args!("cannot start: {error}"));
+        std::process::exit(1)
+    })
+}
+
+/// As [`enter_main`], around the body of an `async fn main`.
+pub async fn async_main<F: Future>(options: MainOptions, body: F) -> F::Output {
+    hooks::drain_after(enter_main(options), body).await
+}
