@@ -1,9 +1,12 @@
 //! Spring's `@Async` for Rust.
 
+#[doc(hidden)]
+#[path = "private/mod.rs"]
+pub mod __private;
 mod setup;
+mod shared_handle;
 
 pub use offhand_core::*;
+pub use offhand_macros::{async_configurer, async_task, enable_async, executor};
 pub use setup::{Builder, builder};
-
-#[doc(hidden)]
-pub use setup::{MainOptions, async_main, enter_main};
+pub use shared_handle::SharedHandle;

@@ -1,1 +1,77 @@
-//! The attribute macros of offhand.
+//! The attribute macros of `offhand`. Depend on that crate, which re-exports and illustrates them.
+//!
+//! Each macro parses its item, validates it and expands it. After an error it still emits an item
+//! of the right shape, so that the user sees one message and the editor keeps working.
+
+mod configurer;
+mod enable;
+mod executor;
+mod function;
+mod options;
+mod paths;
+mod task;
+mod types;
+
+use proc_macro::TokenStream;
+
+/// Runs a function on an executor. A call returns a `TaskHandle` at once.
+///
+/// It goes on a function, a method, an impl block or a trait. On a block it covers every method
+/// that has a receiver and is not private.
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `"name"` | The executor. Without it, the default one |
+/// | `skip` | Opts a method out of its block's attribute |
+/// | `crate = path` | Where `offhand` is, if the dependency is renamed or re-exported |
+///
+/// `&str`, `&[T]` and `&Path` are copied at the call. `&self` and any other `&T` must be a
+/// `SharedHandle`, as `Arc` is, so methods usually take `self: &Arc<Self>`.
+#[proc_macro_attribute]
+pub fn async_task(options: TokenStream, item: TokenStream) -> TokenStream {
+    task::attribute(options.into(), item.into()).into()
+}
+
+/// What `#[async_task]` leaves as a function's last attribute, to expand after all others.
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn deferred_task(options: TokenStream, item: TokenStream) -> TokenStream {
+    task::deferred(options.into(), item.into()).into()
+}
+
+/// Defines a named executor: `#[executor("name")]` on a `fn() -> ExecutorBuilder`.
+///
+/// The function may take `&Settings`, and may return a `Result`. `crate = path` says where
+/// `offhand` is, if the dependency is renamed or re-exported.
+#[proc_macro_attribute]
+pub fn executor(options: TokenStream, item: TokenStream) -> TokenStream {
+    executor::attribute(options.into(), item.into()).into()
+}
+
+/// Registers the program's configurer. It goes on `impl AsyncConfigurer for T`, with `T: Default`.
+///
+/// `crate = path` says where `offhand` is, if the dependency is renamed or re-exported.
+#[proc_macro_attribute]
+pub fn async_configurer(options: TokenStream, item: TokenStream) -> TokenStream {
+    configurer::attribute(options.into(), item.into()).into()
+}
+
+/// Checks the set-up before the body of `main`, and drains every executor after it.
+///
+/// It goes on a plain `main`, or above `#[tokio::main]`.
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `config = "path"` | The settings file |
+/// | `signals = false` | Leaves SIGTERM and SIGINT alone, in place of draining on them |
+/// | `crate = path` | Where `offhand` is, if the dependency is renamed or re-exported |
+#[proc_macro_attribute]
+pub fn enable_async(options: TokenStream, item: TokenStream) -> TokenStream {
+    enable::attribute(options.into(), item.into()).into()
+}
+
+/// Puts the error, if there is one, beside what was emitted in spite of it.
+fn with_error(mut tokens: proc_macro2::TokenStream, outcome: syn::Result<()>) -> proc_macro2::TokenStream {
+    tokens.extend(outcome.err().map(syn::Error::into_compile_error));
+    tokens
+}

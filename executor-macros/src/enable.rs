@@ -1,0 +1,99 @@
+//! `#[enable_async]`
+
+use proc_macro2::{Group, Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::{Error, LitBool, LitStr, Result};
+
+use crate::function::Function;
+use crate::options::{self, Entry};
+use crate::paths::{CratePath, hidden_variable};
+use crate::{types, with_error};
+
+const EXPECTED: &str = "`config = \"path\"`, `signals = false` or `crate = path`";
+
+#[derive(Default)]
+struct Options {
+    config: Option<LitStr>,
+    signals: Option<LitBool>,
+    krate: CratePath,
+}
+
+pub fn attribute(options: TokenStream, item: TokenStream) -> TokenStream {
+    expand(options, item.clone()).unwrap_or_else(|error| with_error(item, Err(error)))
+}
+
+fn expand(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
+    let options = parse_options(options)?;
+    let (mut main, body) = parse_main(item)?;
+
+    let krate = &options.krate;
+    let private = krate.private();
+    let config = match &options.config {
+        Some(path) => quote!(Some(#path)),
+        None => quote!(None),
+    };
+    let signals = match options.signals {
+        Some(LitBool { value: false, .. }) => quote!(LeaveAlone),
+        _ => quote!(Drain),
+    };
+    let options = quote! {
+        #private::MainOptions {
+            config: ::core::option::Option::#config,
+            signals: #krate::Signals::#signals,
+        }
+    };
+
+    let evaluate = main.evaluate(&body);
+    let guard = hidden_variable("__guard");
+    let mut statements = match main.sig.asyncness {
+        Some(_) => quote!(#private::async_main(#options, async move { #evaluate }).await),
+        None => quote!(let #guard = #private::enter_main(#options); #evaluate),
+    };
+    if let syn::Type::Never(_) = types::peel(&main.output()) {
+        statements = quote!(match { #statements } {});
+    }
+    main.set_statements(statements);
+    Ok(main.into_token_stream())
+}
+
+fn parse_options(tokens: TokenStream) -> Result<Options> {
+    let mut this = Options::default();
+    options::parse(tokens, &mut this.krate, |entry| match entry {
+        Entry::Key(key, input) if key == "config" => options::set_once(&mut this.config, options::value(input)?, &key),
+        Entry::Key(key, input) if key == "signals" => {
+            options::set_once(&mut this.signals, options::value(input)?, &key)
+        }
+        other => Err(options::unknown(&other, EXPECTED)),
+    })?;
+    Ok(this)
+}
+
+fn parse_main(item: TokenStream) -> Result<(Function, Group)> {
+    let main = syn::parse2::<Function>(item).ok().filter(|it| it.sig.ident == "main");
+    let Some((body, main)) = main.and_then(|main| Some((main.body.clone()?, main))) else {
+        return Err(Error::new(
+            Span::call_site(),
+            "`#[enable_async]` goes on `fn main`; elsewhere, keep the guard of \
+             `offhand::builder().start()`, or in a test that of `offhand::test_scope()`",
+        ));
+    };
+    if main.sig.asyncness.is_none() && is_tokio_expansion(&body) {
+        return Err(Error::new(
+            Span::call_site(),
+            "put `#[enable_async]` above `#[tokio::main]`: below it, tasks would be drained after \
+             the runtime and its connections are gone",
+        ));
+    }
+    Ok((main, body))
+}
+
+/// `#[tokio::main]` leaves `let body = async ..` first, and last a block that calls `block_on` and
+/// carries an attribute.
+fn is_tokio_expansion(body: &Group) -> bool {
+    let tokens: Vec<TokenTree> = body.stream().into_iter().collect();
+    let opening = tokens.iter().take(4).map(ToString::to_string);
+    let blocks_on = |token: TokenTree| matches!(token, TokenTree::Ident(it) if it == "block_on");
+    opening.eq(["let", "body", "=", "async"])
+        && matches!(&tokens[..], [.., TokenTree::Punct(pound), _, TokenTree::Group(last)]
+            if pound.as_char() == '#' && last.stream().into_iter().any(blocks_on))
+}

@@ -1,0 +1,175 @@
+//! The new body: take ownership on the caller, then hand core a closure or a future.
+
+use proc_macro2::{Group, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Pat, ReturnType};
+
+use super::ast::{Param, Receiver, Task};
+use super::passing::{Loan, Passing, Source};
+use super::{rename_self, signature};
+use crate::function::Function;
+use crate::paths::{self, generated_at, hidden_variable};
+use crate::types;
+
+pub fn task(task: &Task<'_>) -> TokenStream {
+    let mut function = Function { sig: signature::of(task), ..task.function.clone() };
+    if let Some(body) = &task.function.body {
+        function.set_statements(hand_over(task, body));
+    }
+    function.into_token_stream()
+}
+
+fn hand_over(task: &Task<'_>, body: &Group) -> TokenStream {
+    let private = task.options.krate.private();
+    let receiver = task.receiver.iter().map(|receiver| move_receiver(&private, receiver));
+    let params = task.params.iter().map(|param| move_param(&private, param));
+    let (take, rebind): (TokenStream, TokenStream) =
+        receiver.chain(params).map(|step| (step.on_caller, step.on_worker)).unzip();
+
+    let body = match task.receiver {
+        Some(Receiver::Lent(_)) => &rename_self::in_body(body),
+        _ => body,
+    };
+    let work = deferred_body(task.function, &rebind, body);
+    let call = match task.function.sig.asyncness {
+        Some(_) => quote!(hand_over_async),
+        None => quote!(hand_over),
+    };
+    let output = types::for_annotation(&task.function.output());
+    let site = site(task);
+    let inspect = inspector(task);
+    quote! {
+        #take
+        #private::#call::<#output, _, _>(#site, #work, #inspect)
+    }
+}
+
+/// The closure or async block that runs `prelude` and then `body`.
+pub fn deferred_body(function: &Function, prelude: &TokenStream, body: &Group) -> TokenStream {
+    let evaluate = function.evaluate(body);
+    let output = types::for_annotation(&function.output());
+    // An error about the work as a whole, such as that it is not `Send`, points at the name.
+    let at_name = generated_at(function.sig.ident.span());
+    match function.sig.asyncness {
+        Some(_) => quote_spanned!(at_name=> async move { #prelude #evaluate }),
+        None => quote_spanned!(at_name=> move || -> #output { #prelude #evaluate }),
+    }
+}
+
+/// A block that registers the call site and yields it.
+fn site(task: &Task<'_>) -> TokenStream {
+    let private = task.options.krate.private();
+    let executor = match &task.options.executor {
+        Some(name) => quote!(#name),
+        None => quote!(#private::DEFAULT_EXECUTOR),
+    };
+    let location = paths::location(task.function.sig.ident.span());
+    let kind = match task.function.sig.asyncness {
+        Some(_) => quote!(Async),
+        None => quote!(Plain),
+    };
+    quote!({
+        fn __path() -> &'static ::core::primitive::str {
+            ::core::any::type_name_of_val(&__path)
+        }
+        static __SITE: #private::Site =
+            #private::Site::new(__path, #executor, #location, #private::BodyKind::#kind);
+        #private::inventory::submit!(#private::SiteEntry(&__SITE));
+        &__SITE
+    })
+}
+
+/// The zero-sized function that finds an `Err` in the result. It must be written here, where the
+/// result's type is concrete.
+fn inspector(task: &Task<'_>) -> TokenStream {
+    let private = task.options.krate.private();
+    if let ReturnType::Default = task.function.sig.output {
+        return quote!(#private::no_err);
+    }
+    let result = hidden_variable("__result");
+    quote!(|#result| {
+        use #private::FindErr as _;
+        (&&&&#private::Probe(#result)).find_err()
+    })
+}
+
+/// The statements that carry one argument across.
+struct Move {
+    on_caller: TokenStream,
+    /// Binds the whole value, so that it drops on the worker, in the usual order.
+    on_worker: TokenStream,
+}
+
+fn move_receiver(private: &TokenStream, receiver: &Receiver) -> Move {
+    match receiver {
+        Receiver::Moved(token) => Move { on_caller: TokenStream::new(), on_worker: quote!(let _ = &#token;) },
+        Receiver::Lent(token) => {
+            let owned = hidden_variable("__receiver");
+            let lent = rename_self::replacement(token.span);
+            let share = sendable(private, token, &quote!(#private::share(#token)));
+            Move {
+                on_caller: quote!(let #owned = #share;),
+                on_worker: quote!(let #owned = #owned; let #lent = &#owned;),
+            }
+        }
+    }
+}
+
+fn move_param(private: &TokenStream, param: &Param<'_>) -> Move {
+    let name = &param.name;
+    let (owned, lent) = match &param.passing {
+        Passing::Moved => (quote!(#name), quote!(#name)),
+        Passing::Lent(loan) => {
+            let keep = keeper(private, loan);
+            let deref = matches!(loan.source, Source::Copy).then(|| quote!(*));
+            (quote!(#keep(#name)), quote!(&#deref #name))
+        }
+        Passing::LentIfSome(loan) => {
+            let keep = keeper(private, loan);
+            let lend = match loan.source {
+                Source::Copy => quote!(as_deref),
+                Source::Handle => quote!(as_ref),
+            };
+            (quote!(#name.map(#keep)), quote!(#name.#lend()))
+        }
+        Passing::Converted(_) => {
+            let target = types::for_annotation(&param.owned_type());
+            (quote!(::core::convert::Into::<#target>::into(#name)), quote!(#private::as_impl_into(#name)))
+        }
+        Passing::Viewed(target) => {
+            let target = types::for_annotation(target);
+            (
+                quote!(#private::copy::<#target>(::core::convert::AsRef::as_ref(&#name))),
+                quote!(#private::as_impl_as_ref(#name)),
+            )
+        }
+    };
+
+    let syn::PatType { attrs, pat, ty, .. } = param.written;
+    let cfgs = param.cfgs();
+    let owned = sendable(private, ty, &owned);
+    let takes_all = matches!(param.passing, Passing::Moved)
+        && matches!(&**pat, Pat::Ident(it) if it.by_ref.is_none() && it.subpat.is_none());
+    let hold = (!takes_all).then(|| quote!(#(#cfgs)* let mut #name = #name;));
+    Move { on_caller: quote!(#(#cfgs)* let #name = #owned;), on_worker: quote!(#hold #(#attrs)* let #pat = #lent;) }
+}
+
+/// The function from `&T` to what the task owns.
+fn keeper(private: &TokenStream, loan: &Loan) -> TokenStream {
+    let referent = types::for_annotation(types::peel(&loan.referent));
+    match loan.source {
+        Source::Copy => quote!(#private::copy::<#referent>),
+        Source::Handle => quote!(#private::share::<#referent>),
+    }
+}
+
+/// `value`, with one error at `place` if it cannot go to another thread.
+fn sendable(private: &TokenStream, place: &dyn ToTokens, value: &TokenStream) -> TokenStream {
+    let place = generated_at(place.span());
+    let argument = syn::Ident::new("__argument", place);
+    quote_spanned!(place=> {
+        let #argument = #value;
+        #private::SendCheck::of(&#argument).must_be_send(#argument).0
+    })
+}

@@ -1,0 +1,27 @@
+//! What stands in for a function that was refused.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+
+use super::options::Options;
+use super::{expand, signature};
+use crate::function::Function;
+
+/// Returns a handle, so that callers get no errors of their own, and keeps the body, so that it is
+/// still checked and what it uses is not reported as unused.
+pub fn stub(options: &Options, function: &Function) -> TokenStream {
+    let private = options.krate.private();
+    let mut stub = function.clone();
+    stub.sig = signature::returning_handle(&options.krate, function);
+    stub.sig.constness = None;
+    stub.sig.abi = None;
+    if let Some(body) = &function.body {
+        let work = expand::deferred_body(function, &TokenStream::new(), body);
+        let refused = match function.sig.asyncness {
+            Some(_) => quote!(refused_async),
+            None => quote!(refused),
+        };
+        stub.set_statements(quote!(#private::#refused(#work)));
+    }
+    stub.into_token_stream()
+}

@@ -1,0 +1,45 @@
+//! Core's entry points, with a bound on the result that explains itself.
+
+use offhand_core::TaskHandle;
+use offhand_core::hooks::{ErrView, Site, call, call_async};
+
+#[diagnostic::on_unimplemented(
+    message = "a task cannot return `{Self}`, which is not `Send`",
+    label = "this goes from the worker's thread to the caller's",
+    note = "write `offhand::BoxError` for `Box<dyn Error>`, `Arc` for `Rc`, and `dyn Trait + Send` for `dyn Trait`",
+    note = "a type parameter of the impl block, or an associated type, needs a `Send + 'static` bound"
+)]
+pub trait TaskResult: Send {}
+
+#[diagnostic::do_not_recommend]
+impl<R: Send> TaskResult for R {}
+
+#[inline(always)]
+pub fn hand_over<R, F, I>(site: &'static Site, body: F, inspect: I) -> TaskHandle<R>
+where
+    R: TaskResult + 'static,
+    F: FnOnce() -> R + Send + 'static,
+    I: Fn(&R) -> Option<ErrView<'_>> + Copy + Send + Sync + 'static,
+{
+    call(site, body, inspect)
+}
+
+#[inline(always)]
+pub fn hand_over_async<R, F, I>(site: &'static Site, body: F, inspect: I) -> TaskHandle<R>
+where
+    R: TaskResult + 'static,
+    F: Future<Output = R> + Send + 'static,
+    I: Fn(&R) -> Option<ErrView<'_>> + Copy + Send + Sync + 'static,
+{
+    call_async(site, body, inspect)
+}
+
+/// Gives a refused function's stub its type.
+pub fn refused<R>(_body: impl FnOnce() -> R) -> TaskHandle<R> {
+    unreachable!("emitted only beside a compile error")
+}
+
+/// [`refused`], for an `async fn`.
+pub fn refused_async<F: Future>(_body: F) -> TaskHandle<F::Output> {
+    unreachable!("emitted only beside a compile error")
+}

@@ -1,0 +1,44 @@
+//! Adapts `#[executor]` functions and `#[async_configurer]` types to core's entries.
+
+use std::any::{Any, type_name};
+
+use offhand_core::{AsyncConfigurer, BoxError, ExecutorBuilder};
+
+#[diagnostic::on_unimplemented(
+    message = "an `#[executor]` function cannot return `{Self}`",
+    label = "expected `ExecutorBuilder`, or a `Result` of one",
+    note = "return the builder without calling `build()`; an error must convert to `offhand::BoxError`"
+)]
+pub trait Definition {
+    fn into_result(self) -> Result<ExecutorBuilder, BoxError>;
+}
+
+#[diagnostic::do_not_recommend]
+impl Definition for ExecutorBuilder {
+    fn into_result(self) -> Result<ExecutorBuilder, BoxError> {
+        Ok(self)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<E: Into<BoxError>> Definition for Result<ExecutorBuilder, E> {
+    fn into_result(self) -> Result<ExecutorBuilder, BoxError> {
+        self.map_err(Into::into)
+    }
+}
+
+pub fn definition<D: Definition>(returned: D) -> Result<ExecutorBuilder, BoxError> {
+    returned.into_result()
+}
+
+/// Core knows no settings format, so it passes them on untyped.
+pub fn settings<T: Any>(settings: &dyn Any) -> Result<&T, BoxError> {
+    settings.downcast_ref().ok_or_else(|| {
+        let taken = type_name::<T>();
+        format!("it takes `&{taken}`, but can only take `&offhand::Settings`").into()
+    })
+}
+
+pub fn make_configurer<T: AsyncConfigurer + Default + 'static>() -> Box<dyn AsyncConfigurer> {
+    Box::new(T::default())
+}

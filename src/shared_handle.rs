@@ -1,0 +1,51 @@
+//! The marker that lets a task take `&self` or another reference.
+
+use std::sync::mpsc::{Sender, SyncSender};
+use std::sync::{Arc, Weak};
+
+/// A type whose clones all share one state, as those of an [`Arc`] do.
+///
+/// A task outlives its call, so it cannot keep a borrow. For `&self` or another `&T` it takes a
+/// clone, but only of a `SharedHandle`. `Clone` alone is not enough: the task would write to a
+/// copy, and the caller would never see it.
+///
+/// ```
+/// use std::sync::{Arc, Mutex};
+///
+/// use offhand::{SharedHandle, async_task};
+///
+/// #[derive(Clone, Default)]
+/// struct Journal(Arc<Mutex<Vec<String>>>);
+///
+/// impl SharedHandle for Journal {}
+///
+/// impl Journal {
+///     #[async_task]
+///     fn record(&self, line: &str) {
+///         self.0.lock().unwrap().push(line.to_owned());
+///     }
+/// }
+///
+/// let journal = Journal::default();
+/// journal.record("started").join()?;
+/// assert_eq!(*journal.0.lock().unwrap(), ["started"]);
+/// # Ok::<(), offhand::TaskError>(())
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "a task cannot keep `&{Self}`, because the borrow may end before it runs",
+    label = "not a `SharedHandle`",
+    note = "take `{Self}` by value or as `&Arc<{Self}>`; for `&self`, write `self: &Arc<Self>`",
+    note = "if all clones of this type share one state, add `impl offhand::SharedHandle for {Self} {{}}`"
+)]
+pub trait SharedHandle: Clone {}
+
+#[diagnostic::do_not_recommend]
+impl<T: ?Sized> SharedHandle for Arc<T> {}
+#[diagnostic::do_not_recommend]
+impl<T: ?Sized> SharedHandle for Weak<T> {}
+#[diagnostic::do_not_recommend]
+impl<T> SharedHandle for Sender<T> {}
+#[diagnostic::do_not_recommend]
+impl<T> SharedHandle for SyncSender<T> {}
+#[diagnostic::do_not_recommend]
+impl SharedHandle for offhand_core::Executor {}
