@@ -1,18 +1,20 @@
 //! Starting the executors, with or without `#[enable_async]`, wired to the enabled features.
 
 use std::fmt;
-use std::path::Path;
-use std::sync::Arc;
 
-use offhand_core::hooks::{self, Overlay, Startup, Wiring};
+use offhand_core::hooks::{self, Startup, Wiring};
 use offhand_core::{AsyncConfigurer, ExecutorBuilder, Guard, SetupError, Signals};
+
+#[cfg(feature = "config")]
+use crate::settings::load;
 
 const WIRING: Wiring = Wiring { load };
 
 hooks::inventory::submit!(WIRING);
 
-fn load(_config: Option<&Path>) -> Arc<dyn Overlay> {
-    Arc::new(())
+#[cfg(not(feature = "config"))]
+fn load(_config: Option<&std::path::Path>) -> std::sync::Arc<dyn hooks::Overlay> {
+    std::sync::Arc::new(())
 }
 
 /// Does what `#[enable_async]` does, and takes executors that are made at run time too.

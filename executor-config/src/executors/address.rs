@@ -1,0 +1,276 @@
+//! Finds the keys and variables that are ours, and the executor and setting that each one means.
+
+use std::collections::HashMap;
+
+use offhand_core::hooks::DEFAULT_EXECUTOR as DEFAULT;
+
+use super::aliases::{Alias, BOOT_KEYS, UNBOUNDED_QUEUE};
+use super::findings::Findings;
+use super::keys::{KEYS, Key};
+use crate::error::{Finding, quoted};
+use crate::source::{Entry, Environment, Sources};
+use crate::spelling::{canonical, is_near, levels, nearest, relaxed};
+
+const OWN: &str = "offhand.executors";
+const BOOT: &str = "spring.task.execution";
+const MAX_EXECUTORS: usize = 1000;
+
+#[derive(Clone, Copy)]
+pub(super) enum Setting {
+    Own(&'static Key),
+    Alias(&'static Alias),
+}
+
+impl Setting {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Own(key) => key.name,
+            Self::Alias(alias) => alias.name,
+        }
+    }
+
+    fn per_executor() -> impl Iterator<Item = Self> {
+        KEYS.iter().map(Self::Own).chain([Self::Alias(&UNBOUNDED_QUEUE)])
+    }
+
+    fn named(name: &str) -> Option<Self> {
+        let name = canonical(name);
+        Self::per_executor().find(|setting| canonical(setting.name()) == name)
+    }
+
+    fn nearest(name: &str) -> &'static str {
+        nearest(name, Self::per_executor().map(Self::name)).unwrap_or_default()
+    }
+}
+
+/// An executor and the entries that set it, weakest first.
+pub(super) struct Addressee<'a> {
+    pub name: String,
+    /// Where the file first names it.
+    pub mention: Option<&'a Entry>,
+    pub settings: Vec<(Setting, &'a Entry)>,
+}
+
+/// Sorts the entries by executor. The file may add to the `defined` names, and a name that it
+/// adds takes its spelling from the `called` ones, which tasks use.
+pub(super) fn address<'a>(
+    sources: &'a Sources,
+    defined: &[&str],
+    called: &[&str],
+    findings: &mut Findings,
+) -> Vec<Addressee<'a>> {
+    let mut book = Book { executors: Vec::new(), by_relaxed_name: HashMap::new(), called, findings };
+    defined.iter().for_each(|name| book.add(name));
+    for read in [Book::boot_key, Book::own_key] {
+        for entry in sources.file_entries() {
+            if book.findings.is_full() {
+                return book.executors;
+            }
+            read(&mut book, entry);
+        }
+    }
+    sources.environment().entries().for_each(|entry| book.boot_variable(entry));
+    sources.environment().entries().for_each(|entry| book.own_variable(entry));
+    book.executors
+}
+
+struct Book<'a, 'f> {
+    executors: Vec<Addressee<'a>>,
+    by_relaxed_name: HashMap<String, Vec<usize>>,
+    called: &'f [&'f str],
+    findings: &'f mut Findings,
+}
+
+impl<'a> Book<'a, '_> {
+    fn boot_key(&mut self, entry: &'a Entry) {
+        let Some(rest) = below(&entry.key, BOOT) else { return };
+        let key = canonical(&rest.join("."));
+        let is_group = matches!(&*key, "" | "pool" | "pool.shutdown" | "shutdown" | "simple");
+        match BOOT_KEYS.iter().find(|alias| canonical(alias.name) == key) {
+            Some(alias) => self.assign(DEFAULT, Setting::Alias(alias), entry),
+            None if is_group && entry.value.is_empty() => {}
+            None => self.unknown(Some(DEFAULT), entry, &format!("{BOOT}.{}", nearest_boot_key(&key))),
+        }
+    }
+
+    fn boot_variable(&mut self, entry: &'a Entry) {
+        let Some(rest) = Environment::after(&entry.key, BOOT) else { return };
+        match BOOT_KEYS.iter().find(|alias| relaxed(alias.name) == relaxed(rest)) {
+            Some(alias) => self.assign(DEFAULT, Setting::Alias(alias), entry),
+            None => self.unknown(Some(DEFAULT), entry, &variable(&[BOOT, nearest_boot_key(rest)])),
+        }
+    }
+
+    fn own_key(&mut self, entry: &'a Entry) {
+        let Some(inside) = below(&entry.key, "offhand") else { return };
+        let empty = entry.value.is_empty();
+        let Some(rest) = below(&entry.key, OWN) else {
+            if !(inside.is_empty() && empty) {
+                let name = inside.iter().rev().nth(1).unwrap_or(&"<name>");
+                let setting = Setting::nearest(inside.last().unwrap_or(&""));
+                let executor = self.matching(name).pop();
+                self.unknown(executor.as_deref(), entry, &format!("{OWN}.{name}.{setting}"));
+            }
+            return;
+        };
+        match rest.as_slice() {
+            [] if empty => {}
+            [] => self.unknown(None, entry, &format!("{OWN}.<name>.core-size")),
+            [name] if empty => drop(self.executor_in_file(name, entry)),
+            [name] if Setting::named(name).is_some() => {
+                self.unknown(None, entry, &format!("{OWN}.{DEFAULT}.{}", Setting::nearest(name)));
+            }
+            [first, tail @ ..] => {
+                // A name may hold dots if the program has it. Otherwise a stray level, as in
+                // `mail.pool.core-size`, would make a new executor and leave `mail` as it was.
+                let (name, setting) = match tail.split_last() {
+                    Some((last, [_, ..])) if !self.matching(&rest[..tail.len()].join(".")).is_empty() => {
+                        (rest[..tail.len()].join("."), (*last).to_owned())
+                    }
+                    _ => ((*first).to_owned(), tail.join(".")),
+                };
+                let Some(executor) = self.executor_in_file(&name, entry) else { return };
+                match Setting::named(&setting) {
+                    Some(setting) => self.assign(&executor, setting, entry),
+                    None => {
+                        let known = format!("{OWN}.{name}.{}", Setting::nearest(&setting));
+                        self.unknown(Some(&executor), entry, &known);
+                    }
+                }
+            }
+        }
+    }
+
+    fn own_variable(&mut self, entry: &'a Entry) {
+        let Some(rest) = Environment::after(&entry.key, OWN) else {
+            return self.misspelt_variable(entry);
+        };
+        let splits = || rest.match_indices(['_', '.']).map(|(at, _)| (&rest[..at], &rest[at + 1..]));
+        let readings: Vec<_> = splits().filter_map(|(name, setting)| Some((name, Setting::named(setting)?))).collect();
+        let matches: Vec<_> = readings
+            .iter()
+            .flat_map(|(name, setting)| self.matching(name).into_iter().map(|executor| (executor, *setting)))
+            .collect();
+        match matches.as_slice() {
+            [(executor, setting)] => self.assign(executor, *setting, entry),
+            [] => {
+                let known = splits().rev().find_map(|(name, setting)| Some((self.matching(name).pop()?, setting)));
+                match (known, readings.first()) {
+                    (Some((executor, setting)), _) => {
+                        let known = variable(&[OWN, &executor, Setting::nearest(setting)]);
+                        self.unknown(Some(&executor), entry, &known);
+                    }
+                    (None, reading) => self.no_executor(entry, reading.map_or(rest, |(name, _)| name)),
+                }
+            }
+            _ => self.ambiguous(entry, matches.into_iter().map(|(executor, _)| executor).collect()),
+        }
+    }
+
+    /// Other `OFFHAND_` variables may be the program's or the platform's, so only a near miss counts.
+    fn misspelt_variable(&mut self, entry: &Entry) {
+        let Some(rest) = Environment::after(&entry.key, "offhand") else { return };
+        let (word, after) = rest.split_once('_').unwrap_or((rest, ""));
+        if is_near(word, "executors") {
+            self.unknown(None, entry, &variable(&[OWN, after]));
+        } else if !self.matching(word).is_empty() && Setting::named(after).is_some() {
+            self.unknown(None, entry, &variable(&[OWN, rest]));
+        } else if is_near(word, "config") && entry.key != crate::settings::FILE_VARIABLE {
+            self.unknown(None, entry, crate::settings::FILE_VARIABLE);
+        }
+    }
+
+    /// The executor that the file means by `name`: that very one, the only one like it, or a new one.
+    fn executor_in_file(&mut self, name: &str, entry: &'a Entry) -> Option<String> {
+        let mut like = self.matching(name);
+        let name = match like.len() {
+            1 => like.pop()?,
+            0 if self.executors.len() >= MAX_EXECUTORS => {
+                let message = format!("more executors than the limit of {MAX_EXECUTORS}");
+                self.findings.error(None, Finding::at(&entry.origin, message));
+                return None;
+            }
+            0 => {
+                let name = self.called.iter().find(|called| relaxed(called) == relaxed(name)).unwrap_or(&name);
+                self.add(name);
+                (*name).to_owned()
+            }
+            _ if like.iter().any(|known| known == name) => name.to_owned(),
+            _ => {
+                self.ambiguous(entry, like);
+                return None;
+            }
+        };
+        self.get(&name)?.mention.get_or_insert(entry);
+        Some(name)
+    }
+
+    fn matching(&self, name: &str) -> Vec<String> {
+        let like = self.by_relaxed_name.get(&relaxed(name)).into_iter().flatten();
+        like.map(|&index| self.executors[index].name.clone()).collect()
+    }
+
+    fn get(&mut self, name: &str) -> Option<&mut Addressee<'a>> {
+        let like = self.by_relaxed_name.get(&relaxed(name))?;
+        let index = *like.iter().find(|&&index| self.executors[index].name == name)?;
+        Some(&mut self.executors[index])
+    }
+
+    fn add(&mut self, name: &str) {
+        if self.get(name).is_none() {
+            self.by_relaxed_name.entry(relaxed(name)).or_default().push(self.executors.len());
+            self.executors.push(Addressee { name: name.to_owned(), mention: None, settings: Vec::new() });
+        }
+    }
+
+    /// An entry that another overrides is never read, so its placeholders need no value.
+    fn assign(&mut self, executor: &str, setting: Setting, entry: &'a Entry) {
+        if let Some(executor) = self.get(executor) {
+            executor.settings.retain(|(earlier, _)| earlier.name() != setting.name());
+            executor.settings.push((setting, entry));
+        }
+    }
+
+    fn unknown(&mut self, executor: Option<&str>, entry: &Entry, known: &str) {
+        let message = format!("unknown key {}; the nearest known key is {}", quoted(&entry.key), quoted(known));
+        self.findings.error(executor, Finding::at(&entry.origin, message));
+    }
+
+    fn no_executor(&mut self, entry: &Entry, name: &str) {
+        let names = self.executors.iter().map(|executor| executor.name.as_str());
+        let message = format!(
+            "no executor matches {}, and a variable never creates one; the nearest is {}",
+            quoted(name),
+            quoted(nearest(name, names).unwrap_or(DEFAULT)),
+        );
+        self.findings.error(None, Finding::at(&entry.origin, message));
+    }
+
+    fn ambiguous(&mut self, entry: &Entry, executors: Vec<String>) {
+        let names: Vec<_> = executors.iter().map(|name| quoted(name)).collect();
+        let message = format!(
+            "{} matches the executors {}; use the exact name in the settings file, or rename one",
+            quoted(&entry.key),
+            names.join(" and "),
+        );
+        for executor in &executors {
+            self.findings
+                .error(Some(executor), Finding::at(&entry.origin, format!("executor `{executor}`: {message}")));
+        }
+    }
+}
+
+/// The levels of `key` after `prefix`, if it starts with that.
+fn below<'k>(key: &'k str, prefix: &str) -> Option<Vec<&'k str>> {
+    let mut levels = levels(key).into_iter();
+    let matched = prefix.split('.').all(|wanted| levels.next().is_some_and(|level| level.eq_ignore_ascii_case(wanted)));
+    matched.then(|| levels.collect())
+}
+
+fn nearest_boot_key(key: &str) -> &'static str {
+    nearest(key, BOOT_KEYS.iter().map(|alias| alias.name)).unwrap_or_default()
+}
+
+fn variable(parts: &[&str]) -> String {
+    parts.join("_").replace(['.', '-'], "_").to_uppercase()
+}

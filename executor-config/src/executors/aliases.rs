@@ -1,0 +1,110 @@
+//! Keys that stand for others: Spring Boot's, and `unbounded-queue`.
+
+use offhand_core::{Kind, QueueCapacity};
+
+use super::keys::{Plan, QUEUE_CAPACITY};
+use super::words::{UNBOUNDED, UNLIMITED};
+use crate::source::Unset;
+use crate::value::{Expected, FromSetting, bare, choice};
+
+pub(super) struct Alias {
+    pub name: &'static str,
+    pub translate: fn(&str, &Plan) -> Result<Meaning, Expected>,
+    pub unset: Unset,
+}
+
+pub(super) enum Meaning {
+    /// Our keys, each with its value.
+    Sets(Vec<(&'static str, String)>),
+    /// It asks for something that will not happen, for this reason.
+    Ignored(&'static str),
+}
+
+const NOTHING: Meaning = Meaning::Sets(Vec::new());
+
+const fn alias(name: &'static str, translate: fn(&str, &Plan) -> Result<Meaning, Expected>) -> Alias {
+    Alias { name, translate, unset: Unset::RefuseByName }
+}
+
+pub(super) static UNBOUNDED_QUEUE: Alias =
+    alias("unbounded-queue", |text, plan| match (bool::from_setting(text)?, plan.options.queue_capacity) {
+        (true, _) => sets(QUEUE_CAPACITY, UNBOUNDED),
+        (false, Some(QueueCapacity::Unbounded)) => Ok(Meaning::Ignored("set `queue-capacity` to bound the queue")),
+        (false, _) => Ok(NOTHING),
+    });
+
+/// Named below `spring.task.execution.`.
+pub(super) static BOOT_KEYS: &[Alias] = &[
+    alias("pool.core-size", |text, plan| for_pool(plan, sets("core-size", text))),
+    alias("pool.max-size", |text, plan| for_pool(plan, sets("max-size", usize::from_setting(text)?))),
+    alias("pool.queue-capacity", |text, plan| for_pool(plan, queue_capacity(text))),
+    alias("pool.allow-core-thread-timeout", |text, plan| for_pool(plan, sets("allow-core-thread-timeout", text))),
+    alias("pool.keep-alive", |text, plan| for_pool(plan, duration("keep-alive", text))),
+    alias("pool.shutdown.accept-tasks-after-context-close", |text, _| {
+        when(
+            text,
+            true,
+            Meaning::Ignored("during the exit drain, tasks may still make calls and other threads may not"),
+        )
+    }),
+    alias("shutdown.await-termination", |text, _| sets("wait-for-tasks-on-shutdown", text)),
+    alias("shutdown.await-termination-period", |text, _| duration("shutdown-timeout", text)),
+    Alias {
+        // Boot files name threads after values that only Boot has, such as `${random.uuid}`.
+        unset: Unset::Keep,
+        ..alias("thread-name-prefix", |text, _| {
+            if text.trim().is_empty() { Ok(NOTHING) } else { sets("thread-name-prefix", text) }
+        })
+    },
+    alias("mode", |text, _| choice(text, &[("auto", ()), ("force", ())]).map(|()| NOTHING)),
+    alias("propagate-context", |text, _| {
+        when(text, false, Meaning::Ignored("a call always carries its caller's span"))
+    }),
+    alias("simple.concurrency-limit", |text, plan| {
+        let limit = i32::from_setting(text)?;
+        for_simple(plan, if limit < 0 { sets("max-size", UNLIMITED) } else { sets("max-size", limit) })
+    }),
+    alias("simple.reject-tasks-when-limit-reached", |text, plan| {
+        let rejects = vec![(QUEUE_CAPACITY, "0".to_owned()), ("rejection-policy", "abort".to_owned())];
+        for_simple(plan, when(text, true, Meaning::Sets(rejects)))
+    }),
+    alias("simple.cancel-remaining-tasks-on-close", |text, plan| {
+        for_simple(plan, when(text, true, sets("wait-for-tasks-on-shutdown", false)?))
+    }),
+];
+
+fn sets(key: &'static str, value: impl ToString) -> Result<Meaning, Expected> {
+    Ok(Meaning::Sets(vec![(key, value.to_string())]))
+}
+
+fn when(text: &str, flag: bool, meaning: Meaning) -> Result<Meaning, Expected> {
+    Ok(if bool::from_setting(text)? == flag { meaning } else { NOTHING })
+}
+
+/// In Boot, a capacity of 0 or less is a hand-off, and a pool grows only when its queue is full.
+fn queue_capacity(text: &str) -> Result<Meaning, Expected> {
+    let capacity = i32::from_setting(text)?.max(0).to_string();
+    Ok(Meaning::Sets(vec![(QUEUE_CAPACITY, capacity), ("grow-first", false.to_string())]))
+}
+
+/// In Boot, a bare number is milliseconds, and an empty value keeps the default.
+fn duration(key: &'static str, text: &str) -> Result<Meaning, Expected> {
+    match bare(text) {
+        "" => Ok(NOTHING),
+        millis if millis.parse::<u64>().is_ok() => sets(key, format!("{millis}ms")),
+        text => sets(key, text),
+    }
+}
+
+fn is_pool(plan: &Plan) -> bool {
+    matches!(plan.options.kind, None | Some(Kind::Pool))
+}
+
+fn for_pool(plan: &Plan, meaning: Result<Meaning, Expected>) -> Result<Meaning, Expected> {
+    meaning.map(|meaning| if is_pool(plan) { meaning } else { Meaning::Ignored("the default executor is not a pool") })
+}
+
+fn for_simple(plan: &Plan, meaning: Result<Meaning, Expected>) -> Result<Meaning, Expected> {
+    let reason = "the default executor is a pool; set `offhand.executors.default.kind` to change that";
+    meaning.map(|meaning| if is_pool(plan) { Meaning::Ignored(reason) } else { meaning })
+}

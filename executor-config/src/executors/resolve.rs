@@ -1,0 +1,197 @@
+//! Lays the settings over what the code defines.
+
+use std::collections::BTreeMap;
+
+use offhand_core::hooks::{DEFAULT_EXECUTOR, Options};
+use offhand_core::{Kind, RejectionPolicy};
+
+use super::address::{Addressee, Setting, address};
+use super::aliases::Meaning;
+use super::findings::Findings;
+use super::keys::{BROKER, Class, KIND, Key, Plan, QUEUE_CAPACITY, key};
+use super::remote::Remote;
+use crate::Origin;
+use crate::error::{Finding, quoted};
+use crate::source::{Entry, Sources, Unset, has_placeholder};
+use crate::spelling::{is_near, nearest};
+use crate::value::Expected;
+
+/// Whether this build can reach a broker.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Brokers {
+    /// The `amqp` feature is on.
+    Supported,
+    /// It is off, so `broker` is an error.
+    Unsupported,
+}
+
+/// What the code says, before any setting.
+pub(crate) struct Program {
+    pub defined: BTreeMap<String, Options>,
+    /// The names of executors that tasks use.
+    pub called: Vec<&'static str>,
+    pub brokers: Brokers,
+}
+
+/// One executor, with the settings applied.
+pub(crate) struct Resolved {
+    pub name: String,
+    pub plan: Plan,
+    /// Where each key that the settings name comes from.
+    pub given: BTreeMap<&'static str, Origin>,
+    /// Where the file first names it.
+    pub mention: Option<Origin>,
+}
+
+impl Program {
+    pub fn resolve(&self, sources: &Sources, findings: &mut Findings) -> Vec<Resolved> {
+        let defined: Vec<_> = self.defined.keys().map(String::as_str).collect();
+        let addressees = address(sources, &defined, &self.called, findings);
+        addressees.into_iter().map(|addressee| self.resolve_one(addressee, sources, findings)).collect()
+    }
+
+    fn resolve_one(&self, addressee: Addressee, sources: &Sources, findings: &mut Findings) -> Resolved {
+        let Addressee { name, mention, mut settings } = addressee;
+        let untouched = |code: &&Options| name == DEFAULT_EXECUTOR && **code == Options::default();
+        let code = self.defined.get(&name).filter(|code| !untouched(code));
+        let mut resolved = Resolved {
+            plan: Plan { options: code.cloned().unwrap_or_default(), remote: Remote::defaults(&name) },
+            name,
+            given: BTreeMap::new(),
+            mention: mention.map(|entry| entry.origin.clone()),
+        };
+
+        // The kind decides what the other settings mean.
+        settings.sort_by_key(|(setting, _)| setting.name() != KIND);
+        for (setting, entry) in settings {
+            match resolved.apply(setting, entry, sources) {
+                Ok(warning) => findings.warnings.extend(warning),
+                Err(error) => findings.error(Some(&resolved.name), error),
+            }
+        }
+        if let Some(code) = code {
+            resolved.keep_growth_order(code);
+        }
+        self.check_broker(&resolved, findings);
+        findings.warnings.extend(self.unused(&resolved));
+        resolved
+    }
+
+    fn check_broker(&self, resolved: &Resolved, findings: &mut Findings) {
+        if let Some(origin) = resolved.given.get(BROKER)
+            && resolved.plan.remote.broker.is_some()
+            && self.brokers == Brokers::Unsupported
+        {
+            let message = format!(
+                "executor {} has a `broker`, but offhand was built without its `amqp` feature; \
+                 turn that on in Cargo.toml, or remove `broker`",
+                quoted(&resolved.name),
+            );
+            findings.error(Some(&resolved.name), Finding::at(origin, message));
+        }
+    }
+
+    fn unused(&self, resolved: &Resolved) -> Option<Finding> {
+        let name = resolved.name.as_str();
+        if self.defined.contains_key(name) || self.called.contains(&name) {
+            return None;
+        }
+        let mut message = format!("executor {} exists only in the settings, and no task names it", quoted(name));
+        let known = self.defined.keys().map(String::as_str).chain(self.called.iter().copied());
+        if let Some(near) = nearest(name, known).filter(|near| is_near(name, near)) {
+            message += &format!("; did you mean {}?", quoted(near));
+        }
+        Some(Finding::at(resolved.mention.as_ref()?, message))
+    }
+}
+
+impl Resolved {
+    /// The keys that the settings name, with their places, for a message about impossible ones.
+    pub fn places(&self) -> String {
+        let places: Vec<_> = self.given.iter().map(|(key, origin)| format!("{key} at {origin}")).collect();
+        places.join(", ")
+    }
+
+    /// Gives a warning if the entry has no effect.
+    fn apply(&mut self, setting: Setting, entry: &Entry, sources: &Sources) -> Result<Option<Finding>, Finding> {
+        let is_secret = matches!(setting, Setting::Own(Key { class: Class::Secret, .. }));
+        let refuse = |expected: Expected| {
+            let found = if is_secret { String::new() } else { found(&entry.value) };
+            Finding::at(&entry.origin, format!("{}: expected {expected}{found}", quoted(&entry.key)))
+        };
+        let meaning = match setting {
+            Setting::Own(key) => {
+                let unset = if is_secret { Unset::Refuse } else { Unset::RefuseByName };
+                Meaning::Sets(vec![(key.name, sources.expand(entry, unset)?)])
+            }
+            Setting::Alias(alias) => {
+                (alias.translate)(&sources.expand(entry, alias.unset)?, &self.plan).map_err(refuse)?
+            }
+        };
+        match meaning {
+            Meaning::Ignored(reason) => {
+                Ok(Some(Finding::at(&entry.origin, format!("{} has no effect: {reason}", quoted(&entry.key)))))
+            }
+            Meaning::Sets(values) => {
+                for (name, text) in values {
+                    self.set(key(name), &text, &entry.origin).map_err(refuse)?;
+                }
+                Ok(None)
+            }
+        }
+    }
+
+    fn set(&mut self, key: &'static Key, text: &str, origin: &Origin) -> Result<(), Expected> {
+        let kind = self.kind();
+        (key.read)(&mut self.plan, text)?;
+        self.given.insert(key.name, origin.clone());
+        if self.kind() != kind {
+            self.forget_what_the_kind_lacks();
+        }
+        Ok(())
+    }
+
+    fn kind(&self) -> Kind {
+        self.plan.options.kind.unwrap_or(Kind::Pool)
+    }
+
+    /// An operator who changes the kind cannot remove the code's settings for the old one.
+    fn forget_what_the_kind_lacks(&mut self) {
+        let kind = self.kind();
+        let options = &mut self.plan.options;
+        options.grow_first = None;
+        if matches!(kind, Kind::ThreadPerTask | Kind::Inline) {
+            options.core_size = None;
+            options.keep_alive = None;
+            options.allow_core_thread_timeout = None;
+            options.prestart = None;
+        }
+        if kind == Kind::Inline {
+            options.max_size = None;
+            options.queue_capacity = None;
+            options.thread_name_prefix = None;
+            options.stack_size = None;
+            options.rejection_policy.take_if(|policy| *policy == RejectionPolicy::DiscardOldest);
+        }
+    }
+
+    /// A capacity implies an order of growth, but one from the settings must not change the code's.
+    fn keep_growth_order(&mut self, code: &Options) {
+        let is_overridden = self.kind() == Kind::Pool && self.given.contains_key(QUEUE_CAPACITY);
+        let options = &mut self.plan.options;
+        if is_overridden && options.grows_first() != code.grows_first() {
+            options.grow_first.get_or_insert(code.grows_first());
+        }
+    }
+}
+
+/// Quotes a wrong value only if it is a plain word or number, and so no URL on the wrong line.
+fn found(written: &str) -> String {
+    let is_plain = written.len() <= 32 && written.chars().all(|c| c.is_alphanumeric() || " .,-_+#\"'".contains(c));
+    match written.trim() {
+        "" => ", found nothing".to_owned(),
+        _ if has_placeholder(written) => ", which its placeholder does not give".to_owned(),
+        value if is_plain => format!(", found `{value}`"),
+        _ => String::new(),
+    }
+}

@@ -1,0 +1,119 @@
+//! How the values of an executor's settings are spelled, in both directions.
+
+use std::mem::discriminant;
+use std::time::Duration;
+
+use offhand_core::{Config, Kind, QueueCapacity, RejectionPolicy};
+
+use super::remote::Role;
+use crate::spelling::relaxed;
+use crate::value::{Expected, FromSetting, bare, choice, duration};
+
+const STD: &str = "std";
+pub(super) const NONE: &str = "none";
+pub(super) const UNBOUNDED: &str = "unbounded";
+pub(super) const UNLIMITED: &str = "unlimited";
+
+const KINDS: &[(&str, Kind)] = &[
+    ("pool", Kind::Pool),
+    ("thread-per-task", Kind::ThreadPerTask),
+    ("inline", Kind::Inline),
+    ("lightweight", Kind::Lightweight),
+];
+pub(super) const ROLES: &[(&str, Role)] = &[("caller", Role::Caller), ("worker", Role::Worker), ("both", Role::Both)];
+const POLICIES: &[(&str, RejectionPolicy)] = &[
+    ("block", RejectionPolicy::Block),
+    ("abort", RejectionPolicy::Abort),
+    ("caller-runs", RejectionPolicy::CallerRuns),
+    ("discard", RejectionPolicy::Discard),
+    ("discard-oldest", RejectionPolicy::DiscardOldest),
+];
+/// Largest first. `KB` and `MB` mean the same, as they do in Spring.
+const BYTE_UNITS: [(&str, usize); 4] = [("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10), ("B", 1)];
+
+pub(super) fn word_for<T>(value: &T, choices: &[(&'static str, T)]) -> Option<&'static str> {
+    choices.iter().find(|(_, choice)| discriminant(choice) == discriminant(value)).map(|(word, _)| *word)
+}
+
+/// `None` for the `word`, or else a `T`.
+fn word_or<T: FromSetting>(word: &str, text: &str) -> Result<Option<T>, Expected> {
+    if relaxed(text) == word {
+        return Ok(None);
+    }
+    T::from_setting(text).map(Some).map_err(|expected| format!("{expected}, or `{word}`").into())
+}
+
+pub(super) fn kind(text: &str) -> Result<Kind, Expected> {
+    choice(text, KINDS)
+}
+
+pub(super) fn show_kind(kind: &Kind) -> String {
+    word_for(kind, KINDS).unwrap_or("adapter").to_owned()
+}
+
+pub(super) fn max_size(text: &str) -> Result<usize, Expected> {
+    Ok(word_or(UNLIMITED, text)?.unwrap_or(Config::UNLIMITED))
+}
+
+pub(super) fn show_max_size(size: &usize) -> String {
+    if *size >= Config::UNLIMITED { UNLIMITED.to_owned() } else { size.to_string() }
+}
+
+pub(super) fn capacity(text: &str) -> Result<QueueCapacity, Expected> {
+    Ok(word_or(UNBOUNDED, text)?.map_or(QueueCapacity::Unbounded, QueueCapacity::Bounded))
+}
+
+pub(super) fn show_capacity(capacity: &QueueCapacity) -> String {
+    capacity.limit().map_or(UNBOUNDED.to_owned(), |limit| limit.to_string())
+}
+
+pub(super) fn deadline(text: &str) -> Result<Option<Duration>, Expected> {
+    word_or(NONE, text)
+}
+
+pub(super) fn show_deadline(deadline: &Option<Duration>) -> String {
+    deadline.as_ref().map_or(NONE.to_owned(), duration::show)
+}
+
+pub(super) fn policy(text: &str) -> Result<RejectionPolicy, Expected> {
+    let timed = bare(text).trim_end_matches(')').split_once([' ', ':', '(']);
+    let wait = timed.filter(|(word, _)| relaxed(word) == "blockfor").map(|(_, wait)| Duration::from_setting(wait));
+    match wait {
+        Some(wait) => wait.map(RejectionPolicy::BlockFor),
+        None => choice(text, POLICIES).map_err(|words| format!("{words}, or `block-for 5s`").into()),
+    }
+}
+
+pub(super) fn show_policy(policy: &RejectionPolicy) -> String {
+    match policy {
+        RejectionPolicy::BlockFor(wait) => format!("block-for {}", duration::show(wait)),
+        _ => word_for(policy, POLICIES).unwrap_or("custom").to_owned(),
+    }
+}
+
+pub(super) fn name(text: &str) -> Result<String, Expected> {
+    if text.trim().is_empty() || text.contains(char::is_control) {
+        return Err("some text on one line".into());
+    }
+    Ok(text.to_owned())
+}
+
+pub(super) fn stack_size(text: &str) -> Result<Option<usize>, Expected> {
+    let text = bare(text);
+    if relaxed(text) == STD {
+        return Ok(None);
+    }
+    let count = text.trim_end_matches(char::is_alphabetic);
+    let written = &text[count.len()..];
+    let is_written =
+        |unit: &str| unit.eq_ignore_ascii_case(written) || unit.replace('i', "").eq_ignore_ascii_case(written);
+    let unit = BYTE_UNITS.iter().find(|(unit, size)| is_written(unit) || (*size == 1 && written.is_empty()));
+    let bytes = unit.and_then(|(_, size)| usize::from_setting(count).ok()?.checked_mul(*size));
+    bytes.map(Some).ok_or("a size such as 512KiB or 8MiB".into())
+}
+
+pub(super) fn show_stack_size(bytes: &Option<usize>) -> String {
+    let Some(bytes) = bytes else { return STD.to_owned() };
+    let (unit, size) = BYTE_UNITS.iter().find(|(_, size)| bytes.is_multiple_of(*size)).unwrap_or(&("B", 1));
+    format!("{}{unit}", bytes / size)
+}

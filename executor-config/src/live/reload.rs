@@ -1,0 +1,203 @@
+//! Reads the file again, and changes the running executors: all of them, or none.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use offhand_core::hooks::{Registry, reconfigure};
+use offhand_core::{Config, Executor, Kind};
+
+use super::Tuning;
+use super::tuned::Tuned;
+use super::tuning::State;
+use crate::error::{Finding, quoted};
+use crate::executors::Findings;
+use crate::executors::keys::{Changes, Class, KEYS, Key};
+use crate::{Origin, Settings, SettingsError};
+
+/// What a reload did. `Display` gives one line for each item.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Reloaded {
+    /// What changed on running executors.
+    pub changes: Vec<Change>,
+    /// What differs from the running program, and cannot change until it restarts.
+    pub needs_restart: Vec<String>,
+    /// The file's new warnings.
+    pub warnings: Vec<String>,
+}
+
+/// A setting that a reload changed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Change {
+    /// The executor's name.
+    pub executor: String,
+    /// Such as `core-size`.
+    pub key: &'static str,
+    /// The value before, spelled as in a file.
+    pub from: String,
+    /// The value now.
+    pub to: String,
+    /// What sets it now.
+    pub origin: Origin,
+}
+
+impl Reloaded {
+    /// Whether there is nothing to report.
+    pub fn is_empty(&self) -> bool {
+        self.changes.is_empty() && self.needs_restart.is_empty() && self.warnings.is_empty()
+    }
+}
+
+impl fmt::Display for Reloaded {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let notes = self.needs_restart.iter().chain(&self.warnings).cloned();
+        let lines: Vec<_> = self.changes.iter().map(Change::to_string).chain(notes).collect();
+        f.write_str(&if lines.is_empty() { "nothing changed".to_owned() } else { lines.join("\n") })
+    }
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { executor, key, from, to, origin } = self;
+        write!(f, "executor {}: {key} changed from {from} to {to} ({origin})", quoted(executor))
+    }
+}
+
+impl Tuning {
+    /// Applies what has changed in the file since it was last read.
+    pub fn reload(&self, registry: &Registry) -> Result<Reloaded, SettingsError> {
+        let mut state = self.readable_state()?;
+        let settings = state.settings.read_again()?;
+        let (wanted, warnings) = resolve(&state, &settings)?;
+
+        let mut report = Reloaded::default();
+        let mut revisions = Vec::new();
+        for (name, wanted) in &wanted {
+            match (registry.get(name), state.executors.get(name)) {
+                (Ok(executor), Some(tuned)) => revisions.push(Revision::between(executor, tuned, wanted, &mut report)),
+                _ => report.needs_restart.push(format!("executor {} needs a restart to start", quoted(name))),
+            }
+        }
+        let removed = state.executors.keys().filter(|name| !wanted.contains_key(*name));
+        report.needs_restart.extend(removed.map(|name| format!("executor {} needs a restart to go", quoted(name))));
+        let read_once = state.read_at_start.iter().filter(|key| settings.differs_in(self.at_start(), key));
+        report
+            .needs_restart
+            .extend(read_once.map(|key| format!("{} was read at start-up, and needs a restart", quoted(key))));
+        let new_warnings = warnings.iter().filter(|warning| !state.warnings.contains(warning));
+        report.warnings = new_warnings.map(Finding::to_string).collect();
+
+        settings.check_complete(&state.settings)?;
+        refuse_any(revisions.iter().flat_map(Revision::faults).collect())?;
+        for revision in revisions {
+            revision.apply(&mut state)?;
+        }
+        (state.settings, state.warnings) = (settings, warnings);
+        Ok(report)
+    }
+}
+
+fn resolve(state: &State, settings: &Settings) -> Result<(BTreeMap<String, Tuned>, Vec<Finding>), SettingsError> {
+    let mut findings = Findings::default();
+    let executors = state.program.resolve(settings.sources(), &mut findings);
+    let mut errors: Vec<_> = findings.errors.into_iter().map(|(_, error)| error).collect();
+    let mut wanted = BTreeMap::new();
+    for resolved in executors {
+        match Tuned::of(&resolved) {
+            Ok(tuned) => drop(wanted.insert(resolved.name, tuned)),
+            Err(faults) => errors.extend(faults.iter().map(|fault| {
+                Finding::anywhere(format!("executor {}, with {}: {fault}", quoted(&resolved.name), resolved.places()))
+            })),
+        }
+    }
+    refuse_any(errors)?;
+    Ok((wanted, findings.warnings))
+}
+
+fn refuse_any(findings: Vec<Finding>) -> Result<(), SettingsError> {
+    if findings.is_empty() { Ok(()) } else { Err(SettingsError { findings }) }
+}
+
+/// What a reload does to one executor. It touches only what the file changed, so that a size set
+/// from code outlives a reload that is about something else.
+struct Revision<'a> {
+    executor: &'a Executor,
+    wanted: &'a Tuned,
+    copies: Vec<fn(&mut Config, &Config)>,
+    origins: Vec<Origin>,
+}
+
+impl<'a> Revision<'a> {
+    fn between(executor: &'a Executor, tuned: &Tuned, wanted: &'a Tuned, report: &mut Reloaded) -> Self {
+        let mut revision = Self { executor, wanted, copies: Vec::new(), origins: wanted.origins.clone() };
+        let running = executor.config();
+        for (index, key) in KEYS.iter().enumerate().filter(|(_, key)| differs(key, tuned, wanted)) {
+            let origin = wanted.origins[index].clone();
+            match key.class {
+                Class::Builder { changes, copy, .. } if is_live(changes, tuned.config.kind, wanted.config.kind) => {
+                    revision.copies.push(copy);
+                    let (from, to) = ((key.show)(&running, &tuned.remote), wanted.show(key));
+                    report.changes.push(Change {
+                        executor: executor.name().to_owned(),
+                        key: key.name,
+                        from,
+                        to,
+                        origin,
+                    });
+                }
+                _ => {
+                    revision.origins[index] = tuned.origins[index].clone();
+                    let (name, key) = (quoted(executor.name()), key.name);
+                    report
+                        .needs_restart
+                        .push(format!("executor {name}: {key} cannot change live, and needs a restart ({origin})"));
+                }
+            }
+        }
+        revision
+    }
+
+    fn revise(&self, config: &mut Config) {
+        self.copies.iter().for_each(|copy| copy(config, &self.wanted.config));
+    }
+
+    fn faults(&self) -> Vec<Finding> {
+        let running = self.executor.config();
+        let mut revised = running.clone();
+        self.revise(&mut revised);
+        let name = quoted(self.executor.name());
+        let faults = revised.faults_as_change_to(&running).into_iter();
+        faults.map(|fault| Finding::anywhere(format!("executor {name}, as it runs now: {fault}"))).collect()
+    }
+
+    /// Fails only if code has called a setter since `faults`.
+    fn apply(self, state: &mut State) -> Result<(), Finding> {
+        if !self.copies.is_empty() {
+            reconfigure(self.executor, |config| self.revise(config))
+                .map_err(|error| Finding::anywhere(error.to_string()))?;
+        }
+        if let Some(tuned) = state.executors.get_mut(self.executor.name()) {
+            self.revise(&mut tuned.config);
+            tuned.origins = self.origins;
+        }
+        Ok(())
+    }
+}
+
+fn differs(key: &Key, tuned: &Tuned, wanted: &Tuned) -> bool {
+    match key.class {
+        Class::Secret => tuned.remote.broker != wanted.remote.broker,
+        _ => tuned.show(key) != wanted.show(key),
+    }
+}
+
+/// Settings meant for another kind wait for the restart that brings it.
+fn is_live(changes: Changes, running: Kind, wanted: Kind) -> bool {
+    running == wanted
+        && match changes {
+            Changes::Live => true,
+            Changes::LiveInPool => running == Kind::Pool,
+            Changes::AtStart => false,
+        }
+}

@@ -1,0 +1,126 @@
+//! The settings of one set-up, from start-up on.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use offhand_core::hooks::{Affects, Definition, Plan, Registry, warn};
+use offhand_core::{Executor, ExecutorBuilder, Problem};
+
+use super::EffectiveSettings;
+use super::tuned::Tuned;
+use crate::error::Finding;
+use crate::executors::{Brokers, Findings, Program, Remote, Resolved};
+use crate::{Settings, SettingsError};
+
+/// Applies the settings to a set-up, and keeps what a later print or reload needs.
+pub struct Tuning {
+    at_start: Settings,
+    unreadable: Option<Finding>,
+    state: Mutex<State>,
+}
+
+pub(super) struct State {
+    pub settings: Settings,
+    pub program: Program,
+    /// The program's own keys that `#[executor]` functions read.
+    pub read_at_start: BTreeSet<String>,
+    pub executors: BTreeMap<String, Tuned>,
+    /// Those of the last reading of the file.
+    pub warnings: Vec<Finding>,
+}
+
+impl Tuning {
+    /// Reads the settings. A failure is kept for [`apply`](Self::apply).
+    pub fn load(in_code: Option<&Path>, brokers: Brokers) -> Self {
+        let (settings, unreadable) = match Settings::load(in_code) {
+            Ok(settings) => (settings, None),
+            Err(failure) => (Settings::unreadable(), Some(failure)),
+        };
+        let program = Program { defined: BTreeMap::new(), called: Vec::new(), brokers };
+        let state = State {
+            settings: settings.clone(),
+            program,
+            read_at_start: BTreeSet::new(),
+            executors: BTreeMap::new(),
+            warnings: Vec::new(),
+        };
+        Self { at_start: settings, unreadable, state: Mutex::new(state) }
+    }
+
+    /// The settings as they were at start-up.
+    pub fn at_start(&self) -> &Settings {
+        &self.at_start
+    }
+
+    /// The settings as they were at the last successful reload.
+    pub fn current(&self) -> Result<Settings, SettingsError> {
+        Ok(self.readable_state()?.settings.clone())
+    }
+
+    /// Changes and adds the plan's definitions, and adds its problems.
+    pub fn apply(&self, plan: &mut Plan) {
+        if let Some(failure) = &self.unreadable {
+            return plan.problems.insert(0, Problem { affects: Affects::All, message: failure.to_string() });
+        }
+        let mut state = self.state();
+        state.read_at_start = self.at_start.take_asked();
+        let definitions = plan.definitions.iter();
+        state.program.defined =
+            definitions.map(|(name, defined)| (name.clone(), defined.builder.options.clone())).collect();
+        state.program.called = plan.sites.iter().map(|site| site.executor()).collect();
+
+        let mut findings = Findings::default();
+        for resolved in state.program.resolve(self.at_start.sources(), &mut findings) {
+            // The plan's own check reports impossible settings.
+            state.executors.extend(Tuned::of(&resolved).map(|tuned| (resolved.name.clone(), tuned)));
+            redefine(plan, resolved);
+        }
+        state.warnings = findings.warnings;
+        for (affects, error) in findings.errors {
+            // Where nothing checks the set-up, no call would ever meet this error.
+            if affects.is_none() {
+                state.warnings.push(error.clone());
+            }
+            let affects = affects.unwrap_or(Affects::Executor(String::new()));
+            plan.problems.push(Problem { affects, message: error.to_string() });
+        }
+    }
+
+    /// Logs the warnings of start-up.
+    pub fn warn(&self) {
+        let warnings = self.state().warnings.clone();
+        warnings.iter().for_each(|warning| warn(format_args!("{warning}")));
+    }
+
+    /// The broker settings of `executor`, once [`apply`](Self::apply) has run.
+    pub fn remote(&self, executor: &str) -> Option<Remote> {
+        self.state().executors.get(executor).map(|tuned| tuned.remote.clone())
+    }
+
+    /// What the registry's executors run with now.
+    pub fn effective(&self, registry: &Registry) -> Result<EffectiveSettings, SettingsError> {
+        let state = self.readable_state()?;
+        let of = |executor: &Executor| {
+            Some((executor.name().to_owned(), state.executors.get(executor.name())?.effective(&executor.config())))
+        };
+        Ok(EffectiveSettings(registry.executors().filter_map(of).collect()))
+    }
+
+    pub(super) fn readable_state(&self) -> Result<MutexGuard<'_, State>, Finding> {
+        self.unreadable.clone().map_or_else(|| Ok(self.state()), Err)
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn redefine(plan: &mut Plan, resolved: Resolved) {
+    let new = || Definition { builder: ExecutorBuilder::default(), source: "the settings".to_owned() };
+    let definition = plan.definitions.entry(resolved.name.clone()).or_insert_with(new);
+    if !resolved.given.is_empty() {
+        definition.source += &format!(", with {}", resolved.places());
+    }
+    definition.builder.options = resolved.plan.options;
+}

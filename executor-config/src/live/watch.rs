@@ -1,0 +1,74 @@
+//! Reloads when the file changes.
+//!
+//! It compares the file's content, which works alike for editors that replace the file, mounted
+//! volumes that swap a link, and file systems with coarse clocks or no change events.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use offhand_core::hooks::Registry;
+
+use super::{Reloaded, Tuning};
+use crate::SettingsError;
+use crate::error::Finding;
+use crate::source::SettingsFile;
+
+const SHORTEST_INTERVAL: Duration = Duration::from_millis(10);
+
+/// A thread that watches the settings file. Dropping this stops it.
+#[derive(Debug)]
+#[must_use = "dropping a `Watch` stops it; keep it in a variable"]
+pub struct Watch {
+    stop: Sender<()>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Tuning {
+    /// Looks at the file every `interval`, and passes on each reload that fails or has news.
+    pub fn watch(
+        &'static self,
+        registry: &'static Registry,
+        interval: Duration,
+        mut report: impl FnMut(Result<Reloaded, SettingsError>) + Send + 'static,
+    ) -> Result<Watch, SettingsError> {
+        let location = self.current()?.location()?.to_owned();
+        let (stop, stopped) = channel();
+        let reload = move || {
+            let outcome = self.reload(registry);
+            if !outcome.as_ref().is_ok_and(Reloaded::is_empty) {
+                // The panic hook has shown a panic, and the watch goes on.
+                drop(catch_unwind(AssertUnwindSafe(|| report(outcome))));
+            }
+        };
+        let thread = thread::Builder::new()
+            .name("offhand-settings".to_owned())
+            .spawn(move || poll(&location, interval.max(SHORTEST_INTERVAL), &stopped, reload))
+            .map_err(|error| Finding::anywhere(format!("cannot start a thread to watch the settings: {error}")))?;
+        Ok(Watch { stop, thread: Some(thread) })
+    }
+}
+
+/// Calls `reload` once for each content that two looks in a row have seen.
+fn poll(location: &Path, interval: Duration, stopped: &Receiver<()>, mut reload: impl FnMut()) {
+    let (mut previous, mut handled) = (None, None);
+    while stopped.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
+        let content = Some(SettingsFile::bytes(location).map_err(|error| error.kind()));
+        if content == previous && content != handled {
+            reload();
+            handled.clone_from(&content);
+        }
+        previous = content;
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        let _ = self.stop.send(());
+        if let Some(watcher) = self.thread.take().filter(|watcher| watcher.thread().id() != thread::current().id()) {
+            drop(watcher.join());
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Environment variables, found by the key that they spell.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::Entry;
+use crate::Origin;
+use crate::spelling::{levels, relaxed};
+
+/// A copy of the environment, grouped by relaxed name, each group weakest spelling first.
+#[derive(Clone, Default)]
+pub(crate) struct Environment(Arc<BTreeMap<String, Vec<Entry>>>);
+
+impl Environment {
+    pub fn of_process() -> Self {
+        let text = |os: std::ffi::OsString| os.to_string_lossy().into_owned();
+        Self::of(std::env::vars_os().map(|(name, value)| (text(name), text(value))))
+    }
+
+    pub fn of(variables: impl IntoIterator<Item = (String, String)>) -> Self {
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for (key, value) in variables {
+            let origin = Origin::Variable(key.clone());
+            groups.entry(relaxed(&key)).or_default().push(Entry { key, value, origin });
+        }
+        // Boot's order: upper case wins over lower, then `CORESIZE` over `CORE_SIZE`.
+        for group in groups.values_mut() {
+            group.sort_by_key(|entry| (!entry.key.contains(char::is_lowercase), Reverse(entry.key.len())));
+        }
+        Self(Arc::new(groups))
+    }
+
+    /// Every variable. Of two spellings of one key, the one that wins comes later.
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.0.values().flatten()
+    }
+
+    pub fn find(&self, key: &str) -> Option<&Entry> {
+        let group = self.0.get(&relaxed(key))?;
+        let exact = group.iter().find(|entry| entry.key == key);
+        exact.or_else(|| group.iter().rev().find(|entry| Self::after(&entry.key, key) == Some("")))
+    }
+
+    /// What follows `key` in a variable's name, if the name starts with it. Each level of the key
+    /// ends where a word does, so `user.name` is `USER_NAME` and never `USERNAME`.
+    pub fn after<'a>(name: &'a str, key: &str) -> Option<&'a str> {
+        let mut rest = name;
+        for level in levels(key) {
+            let level = relaxed(level);
+            let mut missing = level.as_str();
+            while !missing.is_empty() {
+                let (word, after) = rest.split_once(['_', '.']).unwrap_or((rest, ""));
+                missing = missing.strip_prefix(&relaxed(word)).filter(|_| !word.is_empty())?;
+                rest = after;
+            }
+        }
+        Some(rest)
+    }
+}

@@ -1,0 +1,82 @@
+//! The file and the environment as one map of relaxed keys.
+
+mod environment;
+mod file;
+mod placeholders;
+mod profile_expression;
+mod profiles;
+
+use std::collections::HashMap;
+
+pub(crate) use environment::Environment;
+pub(crate) use file::SettingsFile;
+pub(crate) use placeholders::{Unset, has_placeholder};
+
+use crate::Origin;
+use crate::error::Finding;
+use crate::spelling::canonical;
+
+/// A key and its value as they were written. Not `Debug`: the value may be a secret.
+#[derive(Clone)]
+pub(crate) struct Entry {
+    pub key: String,
+    pub value: String,
+    pub origin: Origin,
+}
+
+pub(crate) struct Sources {
+    environment: Environment,
+    /// From the documents that apply, in the file's order.
+    entries: Vec<Entry>,
+    /// The last entry for each canonical key.
+    latest: HashMap<String, usize>,
+}
+
+impl Sources {
+    pub fn new(file: Option<&SettingsFile>, environment: Environment) -> Result<Self, Finding> {
+        let documents = file.map(SettingsFile::documents).unwrap_or_default();
+        let entries = profiles::active_entries(documents, &environment)?;
+        Ok(Self::of(entries, environment))
+    }
+
+    pub fn of(entries: Vec<Entry>, environment: Environment) -> Self {
+        let latest = entries.iter().enumerate().map(|(index, entry)| (canonical(&entry.key), index)).collect();
+        Self { environment, entries, latest }
+    }
+
+    pub fn environment(&self) -> &Environment {
+        &self.environment
+    }
+
+    pub fn file_entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    /// The entry that wins for `key`.
+    pub fn find(&self, key: &str) -> Option<&Entry> {
+        self.environment.find(key).or_else(|| self.position(key).map(|index| &self.entries[index]))
+    }
+
+    /// The entries of `key`, which is one value or a list. A later list replaces an earlier one whole.
+    pub fn find_list(&self, key: &str) -> Vec<&Entry> {
+        let items = || (0..).map(|index| format!("{key}.{index}"));
+        if let Some(whole) = self.environment.find(key) {
+            return vec![whole];
+        }
+        let variables: Vec<_> = items().map_while(|item| self.environment.find(&item)).collect();
+        if !variables.is_empty() {
+            return variables;
+        }
+        let (whole, first) = (self.position(key), self.position(&format!("{key}.0")));
+        let positions: Vec<_> = if whole >= first {
+            whole.into_iter().collect()
+        } else {
+            items().map_while(|item| self.position(&item).filter(|&at| Some(at) >= first)).collect()
+        };
+        positions.into_iter().map(|index| &self.entries[index]).collect()
+    }
+
+    fn position(&self, key: &str) -> Option<usize> {
+        self.latest.get(&canonical(key)).copied()
+    }
+}

@@ -1,0 +1,120 @@
+//! `${key}` and `${key:fallback}`. Only values that are read get expanded.
+
+use super::{Entry, Sources};
+use crate::error::{Finding, quoted};
+
+const OPEN: &str = "${";
+const MAX_DEPTH: usize = 32;
+/// For one value: a few keys that each name the next twice would otherwise expand without end.
+const MAX_PLACEHOLDERS: usize = 1000;
+const MAX_BYTES: usize = 2 << 20;
+
+pub(crate) fn has_placeholder(value: &str) -> bool {
+    value.contains(OPEN)
+}
+
+/// What becomes of a placeholder with no value and no fallback.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Unset {
+    /// It is an error that names the placeholder.
+    RefuseByName,
+    /// It is an error that quotes nothing, for a value that may be a secret with `${` in it.
+    Refuse,
+    /// It stays as it is written.
+    Keep,
+}
+
+impl Sources {
+    /// The value of `entry`, with its placeholders filled in.
+    pub fn expand(&self, entry: &Entry, unset: Unset) -> Result<String, Finding> {
+        let mut expansion = Expansion { sources: self, unset, chain: vec![entry], placeholders: 0, bytes: 0 };
+        expansion
+            .text(&entry.value, 0)
+            .map_err(|reason| Finding::at(&entry.origin, format!("{}: {reason}", quoted(&entry.key))))
+    }
+}
+
+struct Expansion<'a> {
+    sources: &'a Sources,
+    unset: Unset,
+    /// The entries being expanded, outermost first.
+    chain: Vec<&'a Entry>,
+    placeholders: usize,
+    bytes: usize,
+}
+
+impl Expansion<'_> {
+    fn text(&mut self, text: &str, depth: usize) -> Result<String, String> {
+        self.bytes += text.len();
+        if self.bytes > MAX_BYTES {
+            return Err(format!("its placeholders expand past the limit of {} MiB", MAX_BYTES >> 20));
+        }
+        let mut expanded = String::new();
+        let mut rest = text;
+        while let Some((before, after)) = rest.split_once(OPEN) {
+            if let Some(before) = before.strip_suffix('\\') {
+                expanded.extend([before, OPEN]);
+                rest = after;
+            } else if let Some((inside, after)) = split_outside_braces(after, '}') {
+                expanded.extend([before, &self.placeholder(inside, depth + 1)?]);
+                rest = after;
+            } else {
+                break;
+            }
+        }
+        Ok(expanded + rest)
+    }
+
+    fn placeholder(&mut self, inside: &str, depth: usize) -> Result<String, String> {
+        self.placeholders += 1;
+        if depth > MAX_DEPTH {
+            return Err(format!("its placeholders nest deeper than the limit of {MAX_DEPTH} levels"));
+        }
+        if self.placeholders > MAX_PLACEHOLDERS {
+            return Err(format!("it expands past the limit of {MAX_PLACEHOLDERS} placeholders"));
+        }
+        let (written, fallback) = match split_outside_braces(inside, ':') {
+            Some((key, fallback)) => (key, Some(fallback)),
+            None => (inside, None),
+        };
+        let key = self.text(written, depth)?;
+        let Some(entry) = self.sources.find(&key) else {
+            return match fallback {
+                Some(fallback) => self.text(fallback, depth),
+                None => self.unset(written),
+            };
+        };
+        let cycle = self.chain.iter().any(|outer| std::ptr::eq(*outer, entry));
+        self.chain.push(entry);
+        if cycle {
+            let keys: Vec<_> = self.chain.iter().map(|entry| quoted(&entry.key)).collect();
+            return Err(format!("its placeholders form a cycle: {}", keys.join(" -> ")));
+        }
+        let value = self.text(&entry.value, depth)?;
+        self.chain.pop();
+        Ok(value)
+    }
+
+    fn unset(&self, written: &str) -> Result<String, String> {
+        let which = match (self.unset, self.chain.as_slice()) {
+            (Unset::Keep, _) => return Ok(format!("{OPEN}{written}}}")),
+            (_, [_, .., holder]) => format!("a placeholder in {}", quoted(&holder.key)),
+            (Unset::RefuseByName, _) => format!("the placeholder {}", quoted(written)),
+            (Unset::Refuse, _) => "a placeholder in its value".to_owned(),
+        };
+        Err(format!("nothing sets {which}; set it, or write `${{key:fallback}}`"))
+    }
+}
+
+fn split_outside_braces(text: &str, separator: char) -> Option<(&str, &str)> {
+    let mut open = 0_usize;
+    for (offset, c) in text.char_indices() {
+        match c {
+            _ if c == separator && open == 0 => return Some((&text[..offset], &text[offset + 1..])),
+            '{' => open += 1,
+            '}' => open = open.saturating_sub(1),
+            _ => {}
+        }
+    }
+    None
+}

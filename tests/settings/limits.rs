@@ -1,0 +1,64 @@
+//! Files past a limit are refused, and large ones below it are read.
+
+use crate::case::{Case, assert_says, file, properties};
+
+fn assert_unreadable(case: Case, message: &str) {
+    assert_says(&case.read().unwrap_err().to_string(), &[message]);
+}
+
+fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
+    (0..count).map(|n| line(n) + "\n").collect()
+}
+
+#[test]
+fn a_file_may_be_exactly_one_mebibyte() {
+    let text = format!("a=1\n#{}", "x".repeat((1 << 20) - 5));
+    assert_eq!(properties(&text).read().unwrap().get::<u8>("a").unwrap(), 1);
+    assert_unreadable(properties(&(text + "é")), "larger than the limit of 1 MiB");
+}
+
+#[test]
+fn twenty_thousand_keys_are_read() {
+    for (name, separator) in [("app.toml", " = "), ("app.yml", ": "), ("app.properties", "=")] {
+        let settings = file(name, lines(20_000, |n| format!("group.key{n}{separator}{n}"))).read().unwrap();
+        assert_eq!(settings.get::<usize>("group.key19999").unwrap(), 19_999);
+    }
+}
+
+#[test]
+fn deep_nesting_is_refused() {
+    let brackets = |depth| "[".repeat(depth) + &"]".repeat(depth);
+    for depth in [70, 100_000] {
+        assert_unreadable(file("app.yml", format!("a: {}", brackets(depth))), "nested deeper than the limit");
+        assert_unreadable(file("app.yml", format!("a:\n{}x", "- ".repeat(depth))), "nested deeper than the limit");
+        assert_unreadable(file("app.toml", format!("a = {}", brackets(depth))), "nested deeper than the limit");
+        assert_unreadable(file("app.toml", format!("{}a = 1", "a.".repeat(depth))), "nested deeper than the limit");
+    }
+    let chain = "k0: &k0 x\n".to_owned() + &lines(100, |n| format!("k{0}: &k{0} [*k{n}]", n + 1));
+    assert_unreadable(file("app.yml", chain), "nested deeper than the limit");
+}
+
+#[test]
+fn an_alias_bomb_is_refused() {
+    let bomb =
+        "k0: &k0 x\n".to_owned() + &lines(30, |n| format!("k{0}: &k{0} [{1}]", n + 1, format!("*k{n}, ").repeat(9)));
+    assert_unreadable(file("app.yml", bomb), "aliases expand past the limit");
+    assert_unreadable(file("app.yml", "a: &a [*a]"), "inside its own anchor");
+    let wide = format!("a: &a {}\nb: [{}]", "x".repeat(500_000), "*a, ".repeat(1000));
+    assert_unreadable(file("app.yml", wide), "limit of 16 MiB");
+}
+
+#[test]
+fn placeholders_cannot_expand_without_end() {
+    let refusal = |text: String| properties(&text).read().unwrap().get::<String>("k0").unwrap_err().to_string();
+    assert_says(&refusal("k0=${k1}\nk1=hunter2${k0}".into()), &["cycle: `k0` -> `k1` -> `k0`"]);
+    assert_says(&refusal(lines(100, |n| format!("k{n}=${{k{}:}}", n + 1))), &["limit of 32 levels"]);
+    assert_says(&refusal(lines(30, |n| format!("k{n}=${{k{0}:}}${{k{0}:}}", n + 1))), &["limit of 1000 placeholders"]);
+    assert_says(&refusal(format!("k0={}\nk1={}", "${k1}".repeat(99), "x".repeat(99_999))), &["limit of 2 MiB"]);
+    properties("offhand.executors.mail.core-size=${a}\na=${b}\nb=${a}\n").is_refused(&["app.properties:1:", "cycle"]);
+}
+
+#[test]
+fn a_file_cannot_define_executors_without_end() {
+    properties(&lines(1100, |n| format!("offhand.executors.e{n}.core-size=1"))).is_refused(&["limit of 1000"]);
+}

@@ -1,0 +1,81 @@
+//! What start-up says about wrong settings.
+
+use offhand::Executor;
+
+use crate::case::{assert_says, file, properties, variable};
+
+#[test]
+fn all_mistakes_come_at_once() {
+    let text = "[offhand.executors.mail]\ncore-sise = 3\nkeep-alive = 60\nrejection-policy = \"drop\"\nmax-size = -1\n";
+    file("app.toml", text).variable("OFFHAND_EXECUTORS_MAIL_PRESTART", "maybe").is_refused(&[
+        "app.toml:2: unknown key `offhand.executors.mail.core-sise`; the nearest known key is `offhand.executors.mail.core-size`",
+        "app.toml:3: `offhand.executors.mail.keep-alive`: expected a duration",
+        "app.toml:4: `offhand.executors.mail.rejection-policy`: expected one of block, abort, caller-runs",
+        "app.toml:5: `offhand.executors.mail.max-size`: expected a whole number, 0 or more, or `unlimited`, found `-1`",
+        "variable OFFHAND_EXECUTORS_MAIL_PRESTART",
+    ]);
+}
+
+#[test]
+fn a_missing_or_stray_level_is_an_unknown_key() {
+    for key in [
+        "offhand.executor.mail.core-size",
+        "offhand.mail.core-size",
+        "offhand.executors.mail.pool.core-size",
+        "offhand.executors.mail.core.size",
+    ] {
+        properties(&format!("{key}=3")).is_refused(&[key, "`offhand.executors.mail.core-size`"]);
+    }
+    properties("offhand.executors.core-size=3").is_refused(&["`offhand.executors.default.core-size`"]);
+    file("app.yml", "offhand.executors.mail.core-size: [1]").is_refused(&["unknown key"]);
+}
+
+#[test]
+fn impossible_sizes_point_at_the_line() {
+    properties("\noffhand.executors.mail.core-size=11\n").is_refused(&["mail", "11", "10", "app.properties:2"]);
+}
+
+#[test]
+fn a_named_file_must_exist() {
+    variable("OFFHAND_CONFIG", "absent.toml").is_refused(&["absent.toml", "cannot read the settings file"]);
+}
+
+#[test]
+fn the_programs_values_stay_out_of_messages() {
+    properties("db.password=hunter2\noffhand.executors.mail.core-size=${db.password}\noffhand.executors.mail.max-size=${THREADS}\n")
+        .is_refused(&["app.properties:2:", "expected a whole number", "app.properties:3:", "nothing sets the placeholder `THREADS`"]);
+}
+
+#[test]
+fn a_broker_url_is_never_shown() {
+    for line in [
+        "broker=http://ann:hunter2@localhost",
+        "broker=hunter2",
+        "brokr=amqp://ann:hunter2@localhost",
+        "role=amqp://ann:hunter2@localhost",
+        "broker=amqp://ann:${hunter2}@localhost",
+    ] {
+        properties(&format!("offhand.executors.mail.{line}")).is_refused(&["app.properties:1:"]);
+    }
+}
+
+#[cfg(not(feature = "amqp"))]
+#[test]
+fn a_broker_needs_the_feature() {
+    variable("OFFHAND_EXECUTORS_MAIL_BROKER", "amqp://ann:hunter2@localhost")
+        .is_refused(&["variable OFFHAND_EXECUTORS_MAIL_BROKER", "`amqp` feature"]);
+}
+
+#[test]
+fn an_executor_that_only_the_file_names_gets_a_warning() {
+    properties("offhand.executors.mial.core-size=3\n").warns(&["app.properties:1", "`mial`", "no task", "`mail`"]);
+}
+
+#[test]
+fn without_start_up_a_mistake_stops_only_its_executor() {
+    properties("offhand.executors.bad.core-size=many\noffhand.executors.good.core-size=1\n").run(|| {
+        assert_eq!(Executor::named("good").unwrap().submit(|| 1).join().unwrap(), 1);
+        let error = Executor::named("bad").unwrap_err();
+        assert_says(&error.to_string(), &["app.properties:1:", "expected a whole number"]);
+    });
+}
