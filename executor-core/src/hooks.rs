@@ -4,10 +4,15 @@ pub use inventory;
 
 pub use crate::executor::{Affects, Options, nearest, reconfigure};
 pub use crate::exit::{DrainEvent, drain_after, on_drain};
-pub use crate::remote::{Hold, Resolver, hold, promise, task_error};
 pub use crate::setup::{
     ConfigurerEntry, DEFAULT_EXECUTOR, Definition, ExecutorEntry, Overlay, Plan, Registry, Site, SiteEntry, Startup,
     Wiring, call, call_async, in_test_scope, registry,
 };
 pub use crate::support::log::{stderr_line, warn};
 pub use crate::task::{BodyKind, ErrView};
+
+/// For executors whose calls go through a broker.
+pub mod remote {
+    pub use crate::engine::{is_task, must_not_stall};
+    pub use crate::remote::*;
+}

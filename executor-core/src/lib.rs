@@ -31,6 +31,6 @@ pub use error::{BoxError, TaskError, TaskErrorKind};
 pub use executor::{Executor, ExecutorBuilder, ExecutorSnapshot, Problem, SetupError, TaskOutput, snapshot};
 pub use exit::{Guard, Signals, drain, drain_async};
 pub use failure::{Cause, TaskFailure};
-pub use handle::{FinishingOrder, Flatten, NoSuccess, TaskHandle, finishing_order, first_success, join_all};
+pub use handle::{Confirmed, FinishingOrder, Flatten, NoSuccess, TaskHandle, finishing_order, first_success, join_all};
 pub use setup::{AsyncConfigurer, TestScope, test_scope};
 pub use task::{Task, carry};

@@ -1,19 +1,35 @@
 //! Calls that run in another process, on the same handle, failure and shutdown path as ours.
+//!
+//! A call is counted and reported once: by its caller if it never reached the broker, and
+//! otherwise by the process that runs it, since its caller may be gone by then.
 
 use std::borrow::Cow;
 use std::sync::{Arc, Mutex};
+use std::task::Waker;
 
-use crate::engine::{self, Engine, Refusal};
+use crate::engine::{self, Engine, Refusal, as_drainer};
 use crate::error::{TaskError, TaskErrorKind};
 use crate::executor::Executor;
+use crate::failure::Cause;
 use crate::handle::TaskHandle;
 use crate::setup::Site;
 use crate::support::lock;
-use crate::task::{self, Claim, Context, ErrView};
+use crate::task::{self, Claim, Context, Custody, ErrView, Receipt, Report, TaskRef};
 
 /// An error of any kind, in `executor`'s name.
 pub fn task_error(executor: &Executor, kind: TaskErrorKind, reason: impl Into<Cow<'static, str>>) -> TaskError {
     TaskError::new(kind, executor.engine().name(), reason)
+}
+
+/// Tells the failure handler of a call that has no handle in this process.
+pub fn report(executor: &Executor, site: &'static Site, cause: Cause) {
+    let reporter = executor.engine().reporter.clone();
+    as_drainer(|| Report { reporter, within_handler: false, origin: site.origin(), cause }.deliver());
+}
+
+/// How many calls `executor` can run at once: none while it is paused or shut down.
+pub fn open_places(executor: &Executor) -> usize {
+    executor.engine().open_places()
 }
 
 /// Keeps an executor from counting as idle, so that every drain waits.
@@ -25,6 +41,51 @@ pub fn hold(executor: &Executor) -> Option<Hold> {
     executor.engine().hold_for_new_call().map(Hold)
 }
 
+/// As [`hold`], for a call that came from a broker. A drain still admits it.
+pub fn hold_for_delivery(executor: &Executor) -> Option<Hold> {
+    as_drainer(|| hold(executor))
+}
+
+/// A body that is ready to go to an executor by one of the two ways that only remote calls take.
+pub struct Work<'a, R> {
+    engine: &'a Arc<Engine>,
+    cell: (TaskRef, Receipt<R>),
+}
+
+impl<'a, R: Send + 'static> Work<'a, R> {
+    /// `inspect` must be zero-sized.
+    pub fn plain<F, I>(executor: &'a Executor, site: &'static Site, body: F, inspect: I) -> Self
+    where
+        F: FnOnce() -> R + Send + 'static,
+        I: Fn(&R) -> Option<ErrView<'_>> + Copy + Send + Sync + 'static,
+    {
+        let engine = executor.engine();
+        Self { engine, cell: task::new_plain(site.origin(), engine.id, body, inspect) }
+    }
+
+    /// `inspect` must be zero-sized.
+    pub fn future<F, I>(executor: &'a Executor, site: &'static Site, body: F, inspect: I) -> Self
+    where
+        F: Future<Output = R> + Send + 'static,
+        I: Fn(&R) -> Option<ErrView<'_>> + Copy + Send + Sync + 'static,
+    {
+        let engine = executor.engine();
+        Self { engine, cell: task::new_async(site.origin(), engine.id, body, inspect) }
+    }
+
+    /// Queues a call that came from a broker, whatever the capacity, also during a drain.
+    pub fn deliver(self) -> TaskHandle<R> {
+        as_drainer(|| self.engine.call_past_capacity(self.cell.0));
+        TaskHandle::new(self.cell.1)
+    }
+
+    /// Runs a call that a broker refused, as `CallerRuns` does.
+    pub fn run_on_caller(self) -> TaskHandle<R> {
+        self.engine.call_on_caller(self.cell.0);
+        TaskHandle::new(self.cell.1)
+    }
+}
+
 /// Ends a call from outside. Dropping it ends the call as `OutcomeUnknown`.
 pub struct Resolver<R> {
     engine: Arc<Engine>,
@@ -32,36 +93,55 @@ pub struct Resolver<R> {
     value: Arc<Mutex<Option<R>>>,
 }
 
+/// A view of a promised call that does not depend on its result's type.
+#[derive(Clone)]
+pub struct Ticket(TaskRef);
+
 /// A handle that counts as running until its resolver ends it. It holds up no drain.
-pub fn promise<R, I>(executor: &Executor, site: &'static Site, inspect: I) -> (Resolver<R>, TaskHandle<R>)
-where
-    R: Send + 'static,
-    I: Fn(&R) -> Option<ErrView<'_>> + Copy + Send + Sync + 'static,
-{
+pub fn promise<R: Send + 'static>(executor: &Executor, site: &'static Site) -> (Resolver<R>, Ticket, TaskHandle<R>) {
     let (engine, value) = (executor.engine().clone(), Arc::new(Mutex::new(None)));
     let delivered = value.clone();
     let body = move || lock(&delivered).take().expect("the resolver puts it there first");
-    let (task, receipt) = task::new_plain(site.origin(), engine.id, body, inspect);
+    let (task, receipt) = task::new_plain(site.origin(), engine.id, body, task::no_error);
     if let Some(context) = Context::capture() {
         task.set_context(context);
     }
-    (Resolver { engine, claim: task.claim(), value }, TaskHandle::new(receipt))
+    task.set_custody(Custody::Unconfirmed);
+    let ticket = Ticket(task.clone());
+    (Resolver { engine, claim: task.claim(), value }, ticket, TaskHandle::new(receipt))
+}
+
+impl Ticket {
+    /// The broker has stored the call.
+    pub fn confirm(&self) {
+        self.0.set_custody(Custody::Confirmed);
+    }
+
+    /// Whether the handle still exists.
+    pub fn is_awaited(&self) -> bool {
+        self.0.has_receipt()
+    }
 }
 
 impl<R> Resolver<R> {
-    /// The body returned `value`.
-    pub fn resolve(mut self, value: R) {
-        *lock(&self.value) = Some(value);
-        if let Some(mut claim) = self.claim.take() {
-            self.engine.run(&mut claim);
-            self.engine.count_completed_elsewhere();
+    /// Passes on what became of a call that reached the broker. It is not counted or reported.
+    pub fn answer(mut self, outcome: Result<R, TaskError>) {
+        let Some(mut claim) = self.claim.take() else { return };
+        claim.set_custody(Custody::Confirmed);
+        match outcome {
+            Ok(value) => {
+                *lock(&self.value) = Some(value);
+                claim.take_context().map(Context::close);
+                claim.step(Waker::noop()).unwrap_or_else(|_| unreachable!("the body only moves the value"));
+            }
+            Err(error) => claim.fail(error),
         }
     }
 
-    /// The call has no result.
+    /// The call is not known to have reached the broker. This may run the failure handler.
     pub fn fail(mut self, error: TaskError) {
         if let Some(claim) = self.claim.take() {
-            self.engine.refuse_with(claim, error);
+            as_drainer(|| self.engine.refuse_with(claim, error));
         }
     }
 
@@ -71,19 +151,16 @@ impl<R> Resolver<R> {
             self.engine.refuse(claim, Refusal::ShutDown);
         }
     }
-
-    /// Whether the handle still exists.
-    pub fn is_awaited(&self) -> bool {
-        self.claim.as_ref().is_some_and(|claim| claim.has_receipt())
-    }
 }
 
 impl<R> Drop for Resolver<R> {
     fn drop(&mut self) {
-        if let Some(claim) = self.claim.take() {
-            let error =
-                TaskError::new(TaskErrorKind::OutcomeUnknown, self.engine.name(), "no word of the call's outcome came");
-            self.engine.refuse_with(claim, error);
+        let Some(mut claim) = self.claim.take() else { return };
+        let reason = "the process stopped waiting for the call's outcome";
+        let error = TaskError::new(TaskErrorKind::OutcomeUnknown, self.engine.name(), reason);
+        match claim.custody() {
+            Custody::Confirmed => claim.fail(error),
+            Custody::Unconfirmed | Custody::Local => self.engine.refuse_with(claim, error),
         }
     }
 }

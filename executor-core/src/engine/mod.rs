@@ -31,7 +31,7 @@ pub(crate) use lifecycle::{Absence, Goal, Hold, Leftovers};
 pub(crate) use queue::cancel;
 pub(crate) use run::Refusal;
 pub(crate) use seat::as_drainer;
-pub use seat::{is_cancelled, is_shutting_down};
+pub use seat::{is_cancelled, is_shutting_down, is_task, must_not_stall};
 pub use stats::{RunningTask, Stats};
 pub use threads::ThreadBody;
 pub(crate) use threads::{ThreadFactory, join_threads_of_ended_executors};

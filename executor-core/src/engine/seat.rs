@@ -76,12 +76,13 @@ pub(crate) fn as_drainer<R>(code: impl FnOnce() -> R) -> R {
     DRAINER.set(&(), code)
 }
 
-pub(super) fn is_task() -> bool {
+/// Whether this thread runs a task, or user code that has a task's rights.
+pub fn is_task() -> bool {
     HOST.is_set() || DRAINER.is_set()
 }
 
 /// Whether the calls that fill a queue may themselves be waiting for this thread.
-pub(super) fn must_not_stall() -> bool {
+pub fn must_not_stall() -> bool {
     let is_lightweight = |seat: &Seat| seat.host.engine.kind() == Kind::Lightweight;
     runtime::is_tokio_thread() || DRAINER.is_set() || Seat::with_current(is_lightweight) == Some(true)
 }

@@ -144,8 +144,13 @@ impl Engine {
         })
     }
 
-    /// Counts a call that ran in another process.
-    pub(crate) fn count_completed_elsewhere(&self) {
-        self.lock().completed += 1;
+    /// The work under way that is no running task, such as calls on their way to a broker.
+    pub(crate) fn holds(&self) -> usize {
+        self.peek(|state| state.holds)
+    }
+
+    /// How many calls it would start now if it were idle.
+    pub(crate) fn open_places(&self) -> usize {
+        self.peek(|state| if state.paused || state.is_closed() { 0 } else { state.config.max_size })
     }
 }

@@ -21,7 +21,8 @@ pub struct Problem {
 }
 
 impl Problem {
-    pub(crate) fn of(executor: &str, message: String) -> Self {
+    #[doc(hidden)]
+    pub fn of(executor: &str, message: String) -> Self {
         Self { affects: Affects::Executor(executor.into()), message }
     }
 }

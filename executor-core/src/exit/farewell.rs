@@ -87,7 +87,7 @@ impl Farewell {
     pub(crate) fn wait(&mut self) {
         let parker = Parker::new();
         let mut next_line = Deadline::after(PROGRESS_INTERVAL);
-        let mut progress = (0, Deadline::after(STALL_LIMIT));
+        let mut progress = ((0, 0), Deadline::after(STALL_LIMIT));
         loop {
             let next_deadline = as_drainer(|| self.enforce_deadlines());
             if self.is_over(&parker) {
@@ -96,7 +96,8 @@ impl Farewell {
             parker.park(next_deadline.min(Deadline::after(TICK)));
 
             let engines = self.engines();
-            let finished = engines.iter().map(|engine| engine.stats().completed).sum();
+            let completed = engines.iter().map(|engine| engine.stats().completed).sum();
+            let finished = (completed, engines.iter().map(|engine| engine.holds()).sum());
             if finished != progress.0 || self.patience == Patience::Endless && !live::is_caller_held() {
                 progress = (finished, Deadline::after(STALL_LIMIT));
             } else if progress.1.has_passed() {
@@ -174,5 +175,9 @@ fn what_is_left(engine: &Engine) -> String {
     };
     let names: String = counts.iter().take(NAMES_SHOWN).map(name).collect();
     let more = if counts.len() > NAMES_SHOWN { "; and others" } else { "" };
-    format!("{} queued, {} running{names}{more}", engine.stats().queued, running.len())
+    let brokered = match engine.holds() {
+        0 => String::new(),
+        holds => format!("; {holds} not settled with the broker"),
+    };
+    format!("{} queued, {} running{names}{more}{brokered}", engine.stats().queued, running.len())
 }

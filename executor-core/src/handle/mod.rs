@@ -1,5 +1,6 @@
 //! Waiting for calls.
 
+mod confirmed;
 mod flatten;
 mod many;
 
@@ -8,6 +9,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
+pub use confirmed::Confirmed;
 pub use flatten::Flatten;
 pub use many::{FinishingOrder, NoSuccess, finishing_order, first_success, join_all};
 

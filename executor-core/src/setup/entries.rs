@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::{AsyncConfigurer, Plan, Registry, Site};
 use crate::error::BoxError;
-use crate::executor::ExecutorBuilder;
+use crate::executor::{ExecutorBuilder, Problem};
 
 /// An `#[async_task]` function.
 pub struct SiteEntry(pub &'static Site);
@@ -52,6 +52,12 @@ pub trait Overlay: Any + Send + Sync {
 
     /// Changes and adds definitions, and adds problems, before the plan is checked.
     fn apply(&self, _plan: &mut Plan) {}
+
+    /// What the servers that the settings name refuse. Only a deliberate start with a sound plan
+    /// asks, so a test scope contacts none.
+    fn probe(&self) -> Vec<Problem> {
+        Vec::new()
+    }
 
     /// The process's executors now run. It is called once, and not for a test scope.
     fn started(self: Arc<Self>, _registry: &'static Registry) {}

@@ -68,7 +68,10 @@ impl Startup {
         let mut is_ours = false;
         let started = STARTED.get_or_try_init(|| {
             is_ours = true;
-            let plan = Plan::gather(self);
+            let mut plan = Plan::gather(self);
+            if plan.problems.is_empty() {
+                plan.problems = plan.overlay.probe();
+            }
             if plan.problems.is_empty() { Ok(Started::new(plan, by)) } else { Err(SetupError::new(plan.problems)) }
         })?;
         if !is_ours {

@@ -23,7 +23,7 @@ use once_cell::race::OnceBox;
 use super::context::Context;
 use super::origin::{BodyKind, ExecutorId, Inspect, Origin};
 use super::recycler::{self, Source};
-use super::side::{PlaceId, Report, Side};
+use super::side::{Custody, PlaceId, Report, Side};
 pub(crate) use super::vtable::Stage;
 use super::vtable::{Vtable, Vtables};
 use crate::error::{TaskError, TaskErrorKind};
@@ -134,6 +134,16 @@ impl TaskView {
 
     pub(crate) fn error_kind(&self) -> Option<TaskErrorKind> {
         lock(self.side.get()?).error.as_ref().map(TaskError::kind)
+    }
+
+    pub(crate) fn custody(&self) -> Custody {
+        self.side.get().map_or(Custody::Local, |side| lock(side).custody)
+    }
+
+    /// Wakes whoever waits for the call, to look at it.
+    pub(crate) fn set_custody(&self, custody: Custody) {
+        self.side().custody = custody;
+        self.wake_all();
     }
 
     /// Whether the call is done. If not, `waker` fires when it is, unless it is replaced.

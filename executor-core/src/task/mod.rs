@@ -16,4 +16,4 @@ pub(crate) use context::{Context, Decorator, decorator};
 pub use context::{Task, carry};
 pub use origin::{BodyKind, ErrView};
 pub(crate) use origin::{ExecutorId, Inspect, Origin, no_error};
-pub(crate) use side::PlaceId;
+pub(crate) use side::{Custody, PlaceId, Report};

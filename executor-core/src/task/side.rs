@@ -14,8 +14,18 @@ use crate::support::unwind::contain;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct PlaceId(pub(crate) u64);
 
+/// Whether a call's executor is in this process and, if not, whether its broker has the call.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Custody {
+    #[default]
+    Local,
+    Unconfirmed,
+    Confirmed,
+}
+
 #[derive(Default)]
 pub(crate) struct Side {
+    pub(crate) custody: Custody,
     pub(crate) context: Option<Context>,
     pub(crate) within_handler: bool,
     /// Why there is no output.

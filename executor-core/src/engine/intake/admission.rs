@@ -61,6 +61,22 @@ impl Engine {
         }
     }
 
+    /// For a caller that bounds its own calls, and must neither wait nor run them.
+    pub(crate) fn call_past_capacity(self: &Arc<Self>, task: TaskRef) {
+        if let Some(claim) = self.attach(None, task).and_then(TaskRef::claim)
+            && let Err(full) = self.offer(claim, Stretch::Unlimited)
+        {
+            self.refuse(full.claim, Refusal::Full);
+        }
+    }
+
+    /// For a call that found no room elsewhere.
+    pub(crate) fn call_on_caller(self: &Arc<Self>, task: TaskRef) {
+        if let Some(claim) = self.attach(Context::capture(), task).and_then(TaskRef::claim) {
+            self.run_on_caller(claim);
+        }
+    }
+
     /// Adds this executor's part to the call's context. `None` if that ended the call.
     pub(super) fn attach(&self, context: Option<Context>, task: TaskRef) -> Option<TaskRef> {
         if context.is_none() && !self.timed && self.decorators.is_empty() {
