@@ -3,6 +3,8 @@
 #[doc(hidden)]
 #[path = "private/mod.rs"]
 pub mod __private;
+#[cfg(feature = "metrics")]
+pub mod metrics;
 #[cfg(feature = "config")]
 pub mod settings;
 mod setup;

@@ -2,6 +2,7 @@
 
 pub use inventory;
 
+pub use crate::engine::{Observer, Probe, observe};
 pub use crate::executor::{Affects, Options, nearest, reconfigure};
 pub use crate::exit::{DrainEvent, drain_after, on_drain};
 pub use crate::setup::{
@@ -9,7 +10,7 @@ pub use crate::setup::{
     Wiring, call, call_async, in_test_scope, registry,
 };
 pub use crate::support::log::{stderr_line, warn};
-pub use crate::task::{BodyKind, ErrView};
+pub use crate::task::{BodyKind, ErrView, TimedCall, Timer};
 
 /// For executors whose calls go through a broker.
 pub mod remote {

@@ -9,6 +9,7 @@ mod intake;
 mod launch;
 mod lifecycle;
 pub(crate) mod live;
+mod observer;
 mod pool;
 mod queue;
 mod run;
@@ -28,6 +29,7 @@ pub use intake::{RejectedCall, RejectionPolicy};
 pub(crate) use launch::Adapter;
 pub use launch::Job;
 pub(crate) use lifecycle::{Absence, Goal, Hold, Leftovers};
+pub use observer::{Observer, Probe, observe};
 pub(crate) use queue::cancel;
 pub(crate) use run::Refusal;
 pub(crate) use seat::as_drainer;
@@ -67,11 +69,13 @@ pub(crate) struct Engine {
     threads: threads::ThreadSource,
     decorators: Vec<Decorator>,
     timed: bool,
+    clock: observer::Clock,
 }
 
 impl Engine {
     pub(crate) fn start(blueprint: Blueprint) -> Arc<Self> {
         let engine = live::register(|id| Self::new(id, blueprint));
+        engine.meet_observer();
         engine.prestart();
         engine
     }
@@ -87,6 +91,7 @@ impl Engine {
             launcher: launch::Launcher::of(id, &blueprint),
             threads: threads::ThreadSource::new(id, &blueprint),
             timed: blueprint.config.timing,
+            clock: observer::Clock::new(&blueprint.reporter.executor, &blueprint.config),
             reporter: blueprint.reporter,
             scope: blueprint.scope,
             decorators: blueprint.decorators,

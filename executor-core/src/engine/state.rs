@@ -250,6 +250,7 @@ impl Drop for Locked<'_> {
         self.publish_alerts();
         let just_terminated = self.notice_goals();
         self.state = None;
+        super::observer::stir();
         if just_terminated {
             self.engine.on_termination();
         }

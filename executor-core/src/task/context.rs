@@ -4,9 +4,10 @@ use std::cell::RefCell;
 use std::fmt;
 use std::sync::Arc;
 use std::thread::LocalKey;
-use std::time::Instant;
 
 use super::ambient::Ambient;
+use super::stopwatch::Stopwatch;
+use super::trace::Trace;
 use crate::support::unwind::{Panic, catch, contain};
 
 /// The body, as a [decorator](crate::ExecutorBuilder::task_decorator) gets it.
@@ -59,33 +60,32 @@ pub fn carry<T: Clone + Send + 'static>(local: &'static LocalKey<RefCell<T>>) ->
 
 #[derive(Default)]
 pub(crate) struct Context {
-    #[cfg(feature = "tracing")]
-    span: Option<tracing::Span>,
+    stopwatch: Option<Box<Stopwatch>>,
+    trace: Trace,
     ambient: Ambient,
     /// Innermost first.
     wrappers: Vec<Wrapper>,
-    /// Set only on executors with timing.
-    pub(crate) submitted: Option<Instant>,
 }
 
 impl Context {
     /// False if this thread surely has nothing to pass on. Two loads.
     #[inline]
     pub(crate) fn may_exist() -> bool {
-        #[cfg(feature = "tracing")]
-        if tracing::level_filters::LevelFilter::current() != tracing::level_filters::LevelFilter::OFF {
-            return true;
-        }
-        Ambient::is_set()
+        Trace::may_exist() || Ambient::is_set()
     }
 
     /// What this thread passes on, if anything.
     pub(crate) fn capture() -> Option<Self> {
-        #[cfg(feature = "tracing")]
-        if let Some(span) = catch(tracing::Span::current).ok().filter(|span| !span.is_none()) {
-            return Some(Self { span: Some(span), ambient: Ambient::current(), ..Self::default() });
+        let trace = Trace::current().or_else(|| Ambient::is_set().then(Trace::default))?;
+        Some(Self { trace, ambient: Ambient::current(), ..Self::default() })
+    }
+
+    /// A forwarded call has been waiting since it was first made.
+    pub(crate) fn set_stopwatch(&mut self, mut stopwatch: Option<Stopwatch>) {
+        if let (Some(new), Some(old)) = (&mut stopwatch, &self.stopwatch) {
+            new.submitted = old.submitted;
         }
-        Ambient::is_set().then(|| Self { ambient: Ambient::current(), ..Self::default() })
+        self.stopwatch = stopwatch.map(Box::new);
     }
 
     pub(crate) fn decorate(&mut self, decorators: &[Decorator]) -> Result<(), Panic> {
@@ -99,20 +99,16 @@ impl Context {
     /// Calls `body`, which must not unwind, at most once: a decorator may skip it, or panic.
     pub(crate) fn around(&mut self, body: &mut dyn FnMut()) -> Result<(), Panic> {
         let mut panic = None;
-        self.ambient.clone().within(|| {
-            let mut wrapped = || nest(&mut self.wrappers, body, &mut panic);
-            #[cfg(feature = "tracing")]
-            if let Some(span) = &self.span {
-                return catch(|| in_span(span, &mut wrapped));
-            }
-            wrapped();
-            Ok(())
-        })?;
+        if let Some(stopwatch) = &mut self.stopwatch {
+            contain(|| stopwatch.start(&self.trace));
+        }
+        self.ambient.clone().within(|| self.trace.within(&mut || nest(&mut self.wrappers, body, &mut panic)));
         panic.map_or(Ok(()), Err)
     }
 
-    /// Ends the span and drops what the decorators captured.
+    /// Stops the clock, drops what the decorators captured, and ends the span.
     pub(crate) fn close(mut self) {
+        self.stopwatch = None;
         // One at a time: a second panic, during the unwinding of the first, would abort.
         while let Some(wrapper) = self.wrappers.pop() {
             contain(|| drop(wrapper));
@@ -129,13 +125,4 @@ fn nest(wrappers: &mut [Wrapper], body: &mut dyn FnMut(), first_panic: &mut Opti
     if let Err(panic) = catch(|| outermost(Task(&mut || nest(inner, body, first_panic)))) {
         first_panic.get_or_insert(panic);
     }
-}
-
-#[cfg(feature = "tracing")]
-fn in_span(span: &tracing::Span, body: &mut dyn FnMut()) {
-    use tracing::dispatcher;
-    // A subscriber that is the default of the caller's thread alone comes along with its span.
-    let _subscriber = dispatcher::get_default(|current| current.is::<tracing::subscriber::NoSubscriber>())
-        .then(|| span.with_subscriber(|(_, subscriber)| dispatcher::set_default(subscriber)));
-    span.in_scope(body);
 }

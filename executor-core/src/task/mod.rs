@@ -4,8 +4,11 @@ mod ambient;
 mod cell;
 mod context;
 mod origin;
+mod overrun;
 mod recycler;
 mod side;
+mod stopwatch;
+mod trace;
 mod vtable;
 
 pub(crate) use ambient::{Ambient, ScopeId, ScopeLink};
@@ -17,3 +20,5 @@ pub use context::{Task, carry};
 pub use origin::{BodyKind, ErrView};
 pub(crate) use origin::{ExecutorId, Inspect, Origin, no_error};
 pub(crate) use side::{Custody, PlaceId, Report};
+pub(crate) use stopwatch::{Limit, Stopwatch};
+pub use stopwatch::{TimedCall, Timer};

@@ -1,7 +1,7 @@
 //! Finds a call its place: a permit, the queue, or a new worker.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::policy::RejectionPolicy;
 use crate::engine::Engine;
@@ -47,7 +47,7 @@ impl Engine {
     /// The way in for every call.
     #[inline]
     pub(crate) fn call(self: &Arc<Self>, task: TaskRef) {
-        if self.timed || !self.decorators.is_empty() || Context::may_exist() {
+        if self.clock.is_on() || !self.decorators.is_empty() || Context::may_exist() {
             self.call_with_context(task);
         } else {
             self.admit(task);
@@ -79,11 +79,11 @@ impl Engine {
 
     /// Adds this executor's part to the call's context. `None` if that ended the call.
     pub(super) fn attach(&self, context: Option<Context>, task: TaskRef) -> Option<TaskRef> {
-        if context.is_none() && !self.timed && self.decorators.is_empty() {
+        if context.is_none() && !self.clock.is_on() && self.decorators.is_empty() {
             return Some(task);
         }
         let mut context = context.unwrap_or_default();
-        context.submitted = self.timed.then(Instant::now);
+        context.set_stopwatch(self.clock.stopwatch_for_new_call(task.origin()));
         let decorated = context.decorate(&self.decorators);
         task.set_context(context);
         let Err(panic) = decorated else { return Some(task) };

@@ -1,0 +1,105 @@
+//! Follows the executors, and passes their figures to the recorder when they have changed.
+
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, MutexGuard, Once, OnceLock, PoisonError};
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
+
+use metrics::Label;
+use offhand_core::hooks::{self, Observer, Probe, TimedCall, Timer};
+
+use super::group::Group;
+use super::recent_max::{WINDOW, Window};
+use super::timers::Timers;
+
+const PERIOD: Duration = Duration::from_millis(500);
+
+/// A recorder never forgets a series, and each executor that is built without a name has a new one.
+const NAME_LIMIT: usize = 1_000;
+const OTHER_NAMES: &str = "(other)";
+
+/// Like the recorder's series, a name's entry stays for good.
+type ByName = BTreeMap<Arc<str>, (Group, &'static Timers)>;
+
+static BY_NAME: Mutex<ByName> = Mutex::new(BTreeMap::new());
+static STIRRED: AtomicBool = AtomicBool::new(false);
+static THREAD: OnceLock<Thread> = OnceLock::new();
+
+fn by_name() -> MutexGuard<'static, ByName> {
+    BY_NAME.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+struct Publisher;
+
+impl Observer for Publisher {
+    fn adopt(&self, executor: Probe) -> &'static dyn Timer {
+        let mut by_name = by_name();
+        let has_own_series = by_name.len() < NAME_LIMIT || by_name.contains_key(executor.name());
+        let name = if has_own_series { executor.name().clone() } else { OTHER_NAMES.into() };
+        let (group, timers) = by_name.entry(name).or_insert_with_key(|name| {
+            let name = Label::new("name", name.clone());
+            (Group::new(name.clone()), Box::leak(Box::new(Timers::new(name))))
+        });
+        group.add(executor);
+        *timers
+    }
+
+    fn stir(&self) {
+        if !STIRRED.load(Relaxed) && !STIRRED.swap(true, Relaxed) {
+            THREAD.get().into_iter().for_each(Thread::unpark);
+        }
+    }
+}
+
+impl Timer for Timers {
+    fn record(&self, call: TimedCall) {
+        Publisher.stir();
+        Timers::record(self, call);
+    }
+}
+
+pub(super) fn start() {
+    static START: Once = Once::new();
+    START.call_once(|| match thread::Builder::new().name("offhand-metrics".into()).spawn(publish_on_change) {
+        Ok(handle) => drop(THREAD.set(handle.thread().clone())),
+        Err(error) => {
+            hooks::warn(format_args!("only `refresh` will update the metrics, for lack of a thread: {error}"))
+        }
+    });
+    hooks::observe(&Publisher);
+}
+
+/// Returns whether a `_max` is above zero, and so has yet to expire.
+pub(super) fn publish() -> bool {
+    let now = Window::at(Instant::now());
+    // An executor holds the user's closures, so these are dropped after the lock.
+    let mut gone = Vec::new();
+    let mut has_max = false;
+    for (group, timers) in by_name().values_mut() {
+        gone.extend(group.retire());
+        group.publish();
+        has_max |= timers.publish(now) > 0.0;
+    }
+    has_max
+}
+
+fn publish_on_change() {
+    loop {
+        thread::sleep(PERIOD);
+        let was_stirred = STIRRED.swap(false, Relaxed);
+        // The recorder is user code. The panic hook has told of its panic.
+        let has_max = catch_unwind(AssertUnwindSafe(publish)).unwrap_or(false);
+        // A stir may come just ahead of its change, so only a whole quiet period ends the rounds.
+        if was_stirred {
+            continue;
+        }
+        // This spends the token of a stir that has been dealt with; the flag shows a newer one.
+        thread::park_timeout(Duration::ZERO);
+        if !STIRRED.load(Relaxed) {
+            if has_max { thread::park_timeout(WINDOW) } else { thread::park() }
+        }
+    }
+}
