@@ -1,12 +1,19 @@
 //! Settings from files and the environment, and changes to running executors.
 #![cfg(feature = "config")]
 
+mod boot;
 mod case;
+mod docs;
+mod effects;
 mod environment;
+mod example;
 mod formats;
+mod keys;
 mod limits;
 mod mistakes;
 mod own_keys;
 mod profiles;
+mod reload;
+mod setters;
 #[path = "../support/mod.rs"]
 mod support;

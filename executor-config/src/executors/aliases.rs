@@ -29,7 +29,7 @@ const fn alias(name: &'static str, translate: fn(&str, &Plan) -> Result<Meaning,
 pub(super) static UNBOUNDED_QUEUE: Alias =
     alias("unbounded-queue", |text, plan| match (bool::from_setting(text)?, plan.options.queue_capacity) {
         (true, _) => sets(QUEUE_CAPACITY, UNBOUNDED),
-        (false, Some(QueueCapacity::Unbounded)) => Ok(Meaning::Ignored("set `queue-capacity` to bound the queue")),
+        (false, Some(QueueCapacity::Unbounded)) => Ok(Meaning::Ignored("only `queue-capacity` can bound the queue")),
         (false, _) => Ok(NOTHING),
     });
 
@@ -41,11 +41,7 @@ pub(super) static BOOT_KEYS: &[Alias] = &[
     alias("pool.allow-core-thread-timeout", |text, plan| for_pool(plan, sets("allow-core-thread-timeout", text))),
     alias("pool.keep-alive", |text, plan| for_pool(plan, duration("keep-alive", text))),
     alias("pool.shutdown.accept-tasks-after-context-close", |text, _| {
-        when(
-            text,
-            true,
-            Meaning::Ignored("during the exit drain, tasks may still make calls and other threads may not"),
-        )
+        when(text, true, Meaning::Ignored("only tasks may make calls during the exit drain"))
     }),
     alias("shutdown.await-termination", |text, _| sets("wait-for-tasks-on-shutdown", text)),
     alias("shutdown.await-termination-period", |text, _| duration("shutdown-timeout", text)),

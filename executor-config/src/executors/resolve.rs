@@ -117,7 +117,7 @@ impl Resolved {
         let is_secret = matches!(setting, Setting::Own(Key { class: Class::Secret, .. }));
         let refuse = |expected: Expected| {
             let found = if is_secret { String::new() } else { found(&entry.value) };
-            Finding::at(&entry.origin, format!("{}: expected {expected}{found}", quoted(&entry.key)))
+            entry.finding(format_args!("expected {expected}{found}"))
         };
         let meaning = match setting {
             Setting::Own(key) => {
@@ -129,9 +129,7 @@ impl Resolved {
             }
         };
         match meaning {
-            Meaning::Ignored(reason) => {
-                Ok(Some(Finding::at(&entry.origin, format!("{} has no effect: {reason}", quoted(&entry.key)))))
-            }
+            Meaning::Ignored(reason) => Ok(Some(entry.finding(format_args!("has no effect, as {reason}")))),
             Meaning::Sets(values) => {
                 for (name, text) in values {
                     self.set(key(name), &text, &entry.origin).map_err(refuse)?;

@@ -13,7 +13,7 @@ pub(crate) use file::SettingsFile;
 pub(crate) use placeholders::{Unset, has_placeholder};
 
 use crate::Origin;
-use crate::error::Finding;
+use crate::error::{Finding, quoted};
 use crate::spelling::canonical;
 
 /// A key and its value as they were written. Not `Debug`: the value may be a secret.
@@ -22,6 +22,16 @@ pub(crate) struct Entry {
     pub key: String,
     pub value: String,
     pub origin: Origin,
+}
+
+impl Entry {
+    /// A finding about this entry, which names it once: a variable's place is its name.
+    pub fn finding(&self, message: impl std::fmt::Display) -> Finding {
+        match self.origin {
+            Origin::Variable(_) => Finding::at(&self.origin, message.to_string()),
+            _ => Finding::at(&self.origin, format!("{}: {message}", quoted(&self.key))),
+        }
+    }
 }
 
 pub(crate) struct Sources {

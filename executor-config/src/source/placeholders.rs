@@ -28,9 +28,7 @@ impl Sources {
     /// The value of `entry`, with its placeholders filled in.
     pub fn expand(&self, entry: &Entry, unset: Unset) -> Result<String, Finding> {
         let mut expansion = Expansion { sources: self, unset, chain: vec![entry], placeholders: 0, bytes: 0 };
-        expansion
-            .text(&entry.value, 0)
-            .map_err(|reason| Finding::at(&entry.origin, format!("{}: {reason}", quoted(&entry.key))))
+        expansion.text(&entry.value, 0).map_err(|reason| entry.finding(reason))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{Entry, Environment, Sources, Unset, profile_expression};
-use crate::error::{Finding, quoted};
+use crate::error::Finding;
 use crate::spelling::relaxed;
 
 /// The second is the spelling before Boot 2.4.
@@ -43,7 +43,7 @@ fn is_on_profile(document: &Sources, base: &Sources, profiles: &HashSet<String>)
         for expression in items(base, entry)? {
             matched |= profile_expression::matches(&expression, profiles).ok_or_else(|| {
                 let expected = "expected profiles such as `prod`, `!dev` or `prod & (eu | us)`";
-                Finding::at(&entry.origin, format!("{}: {expected}", quoted(&entry.key)))
+                entry.finding(expected)
             })?;
         }
     }
