@@ -39,7 +39,8 @@ impl Function {
     /// Statements that run `body` and yield its value, for the end of a block that has locals.
     ///
     /// The value passes through a variable so that the temporaries of the body's last expression
-    /// drop before those locals, in every edition.
+    /// drop before those locals, in every edition. The `match` keeps clippy from taking a body
+    /// that ends in a panic for a diverging operand.
     pub fn evaluate(&self, body: &Group) -> TokenStream {
         let output = types::for_annotation(&self.output());
         let value = hidden_variable("__value");
@@ -53,7 +54,7 @@ impl Function {
         });
         quote! {
             #fix_return_type
-            let #value: #output = #body;
+            let #value: #output = match () { () => #body };
             #[allow(unreachable_code)]
             #value
         }

@@ -43,3 +43,47 @@ pub fn refused<R>(_body: impl FnOnce() -> R) -> TaskHandle<R> {
 pub fn refused_async<F: Future>(_body: F) -> TaskHandle<F::Output> {
     unreachable!("emitted only beside a compile error")
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use crate::async_task;
+
+    /// Stands in for this crate, and answers a call with the size of what it was handed.
+    mod measuring {
+        pub type TaskHandle<R> = (usize, Option<R>);
+
+        pub mod __private {
+            pub use crate::__private::*;
+
+            pub fn hand_over<R, F, I>(_: &Site, _: F, _: I) -> super::TaskHandle<R>
+            where
+                F: FnOnce() -> R,
+                I: Fn(&R) -> Option<ErrView<'_>>,
+            {
+                (size_of::<F>() + size_of::<I>(), None)
+            }
+        }
+    }
+
+    struct Service(usize);
+
+    impl Service {
+        #[async_task(crate = measuring)]
+        fn borrowed(self: &Arc<Self>, text: &str) -> Result<usize, String> {
+            Ok(self.0 + text.len())
+        }
+    }
+
+    #[async_task(crate = measuring)]
+    fn owned(first: u64, (second, third): (u64, u64)) -> u64 {
+        first + second + third
+    }
+
+    #[test]
+    fn a_task_captures_its_arguments_and_nothing_else() {
+        assert_eq!(owned(1, (2, 3)).0, 24);
+        assert_eq!(Arc::new(Service(1)).borrowed("text").0, size_of::<(&Arc<Service>, &str)>());
+    }
+}

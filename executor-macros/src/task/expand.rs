@@ -17,7 +17,8 @@ pub fn task(task: &Task<'_>) -> TokenStream {
     if let Some(body) = &task.function.body {
         function.set_statements(hand_over(task, body));
     }
-    function.into_token_stream()
+    // Dropping the handle is how a call is fired and forgotten.
+    quote!(#[allow(clippy::must_use_candidate)] #function)
 }
 
 fn hand_over(task: &Task<'_>, body: &Group) -> TokenStream {
@@ -108,10 +109,8 @@ fn move_receiver(private: &TokenStream, receiver: &Receiver) -> Move {
             let owned = hidden_variable("__receiver");
             let lent = rename_self::replacement(token.span);
             let share = sendable(private, token, &quote!(#private::share(#token)));
-            Move {
-                on_caller: quote!(let #owned = #share;),
-                on_worker: quote!(let #owned = #owned; let #lent = &#owned;),
-            }
+            let bind = bind(&lent, &quote!(&#owned));
+            Move { on_caller: quote!(let #owned = #share;), on_worker: quote!(let #owned = #owned; #bind) }
         }
     }
 }
@@ -149,10 +148,16 @@ fn move_param(private: &TokenStream, param: &Param<'_>) -> Move {
     let syn::PatType { attrs, pat, ty, .. } = param.written;
     let cfgs = param.cfgs();
     let owned = sendable(private, ty, &owned);
-    let takes_all = matches!(param.passing, Passing::Moved)
-        && matches!(&**pat, Pat::Ident(it) if it.by_ref.is_none() && it.subpat.is_none());
+    let is_name = matches!(&**pat, Pat::Ident(it) if it.by_ref.is_none() && it.subpat.is_none());
+    let takes_all = is_name && matches!(param.passing, Passing::Moved);
+    let bind = if is_name { bind(pat, &lent) } else { quote!(let #pat = #lent;) };
     let hold = (!takes_all).then(|| quote!(#(#cfgs)* let mut #name = #name;));
-    Move { on_caller: quote!(#(#cfgs)* let #name = #owned;), on_worker: quote!(#hold #(#attrs)* let #pat = #lent;) }
+    Move { on_caller: quote!(#(#cfgs)* let #name = #owned;), on_worker: quote!(#hold #(#attrs)* #bind) }
+}
+
+/// Binds one of the user's names. Clippy would call a bare `let _name = value` pointless.
+fn bind(name: &dyn ToTokens, value: &TokenStream) -> TokenStream {
+    quote!(let #name = ::core::convert::identity(#value);)
 }
 
 /// The function from `&T` to what the task owns.

@@ -33,8 +33,8 @@ fn in_group(group: &Group, called: Option<&Ident>) -> Option<Group> {
         let (before, rest) = tokens.split_at(at);
         let renamed = match &rest[0] {
             TokenTree::Ident(word) if word == "self" => {
-                let is_value = !starts_path(&rest[1..]) && !(called.is_some() && is_key(before, rest));
-                is_value.then(|| replacement(word.span()).into())
+                let is_name = starts_path(&rest[1..]) || (called.is_some() && is_key(before, rest));
+                (!is_name).then(|| replacement(word.span()).into())
             }
             TokenTree::Group(inner) => in_group(inner, macro_name(before)).map(TokenTree::Group),
             _ => None,

@@ -1,10 +1,11 @@
 //! The signature that callers see.
 
+use quote::ToTokens;
 use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
-    FnArg, Generics, Ident, ReturnType, Signature, Token, Type, TypeParamBound, TypeReference, WherePredicate,
-    parse_quote,
+    FnArg, GenericParam, Generics, Ident, ReturnType, Signature, Token, Type, TypeParamBound, TypeReference,
+    WherePredicate, parse_quote,
 };
 
 use super::ast::{Param, Task};
@@ -52,13 +53,15 @@ pub fn of(task: &Task<'_>) -> Signature {
 
     let names: Vec<Ident> = sig.generics.type_params().map(|it| it.ident.clone()).collect();
     for name in &names {
-        make_sendable(bounds_of(&mut sig.generics, name));
+        make_sendable(bounds_of(&mut sig.generics, &parse_quote!(#name)));
     }
     for element in task.params.iter().filter_map(|param| generic_element(param, &names)) {
-        // An async body holds the lent slice while it waits.
-        let sync = task.function.sig.asyncness.map(|_| quote::quote!(+ ::core::marker::Sync));
-        let predicate = parse_quote!(#element: ::core::clone::Clone #sync);
-        sig.generics.make_where_clause().predicates.push(predicate);
+        let bounds = bounds_of(&mut sig.generics, element);
+        require(bounds, parse_quote!(::core::clone::Clone));
+        if task.function.sig.asyncness.is_some() {
+            // The body holds the lent slice while it waits.
+            require(bounds, parse_quote!(::core::marker::Sync));
+        }
     }
     sig
 }
@@ -69,32 +72,41 @@ fn generic_element<'a>(param: &'a Param<'_>, generics: &[Ident]) -> Option<&'a T
     generics.iter().any(|name| types::mentions(element, name)).then_some(element)
 }
 
-/// Where the user bounds the type parameter `name`: in the `where` clause, or else in the list.
-fn bounds_of<'a>(generics: &'a mut Generics, name: &Ident) -> &'a mut Bounds {
-    let Generics { params, where_clause, .. } = generics;
-    let predicates = where_clause.iter_mut().flat_map(|clause| &mut clause.predicates);
+/// Where the user bounds `ty`, since clippy wants all its bounds in one place: in the `where`
+/// clause, or else in the parameter list. A type that is in neither gets a predicate.
+fn bounds_of<'a>(generics: &'a mut Generics, ty: &Type) -> &'a mut Bounds {
+    let text = ty.to_token_stream().to_string();
+    let is_ty = |other: &dyn ToTokens| other.to_token_stream().to_string() == text;
+    if !generics.type_params().any(|it| is_ty(&it.ident)) {
+        generics.make_where_clause().predicates.push(parse_quote!(#ty:));
+    }
+    let predicates = generics.where_clause.iter_mut().flat_map(|clause| &mut clause.predicates);
     let in_clause = predicates.filter_map(|predicate| match predicate {
-        WherePredicate::Type(it) => {
-            matches!(&it.bounded_ty, Type::Path(ty) if ty.path.is_ident(name)).then_some(&mut it.bounds)
-        }
+        WherePredicate::Type(it) if is_ty(&it.bounded_ty) => Some(&mut it.bounds),
         _ => None,
     });
-    let in_list = params.iter_mut().filter_map(|param| match param {
-        syn::GenericParam::Type(it) if it.ident == *name => Some(&mut it.bounds),
+    let in_list = generics.params.iter_mut().filter_map(|param| match param {
+        GenericParam::Type(it) if is_ty(&it.ident) => Some(&mut it.bounds),
         _ => None,
     });
-    in_clause.chain(in_list).next().expect("the name is that of a type parameter")
+    in_clause.chain(in_list).next().expect("the type is a parameter or was given a predicate")
+}
+
+/// Adds `wanted`, unless the user has written it.
+fn require(bounds: &mut Bounds, wanted: TypeParamBound) {
+    let name = |bound: &TypeParamBound| match bound {
+        TypeParamBound::Trait(it) => it.path.segments.last().map(|last| last.ident.clone()),
+        TypeParamBound::Lifetime(it) => Some(it.ident.clone()),
+        _ => None,
+    };
+    if !bounds.iter().any(|bound| name(bound) == name(&wanted)) {
+        bounds.push(wanted);
+    }
 }
 
 fn make_sendable(bounds: &mut Bounds) {
-    let is_send = |bound: &_| matches!(bound, TypeParamBound::Trait(it) if types::ends_in(&it.path, &["Send"]));
-    let is_static = |bound: &_| matches!(bound, TypeParamBound::Lifetime(it) if types::is_static(Some(it)));
-    if !bounds.iter().any(is_send) {
-        bounds.push(parse_quote!(::core::marker::Send));
-    }
-    if !bounds.iter().any(is_static) {
-        bounds.push(parse_quote!('static));
-    }
+    require(bounds, parse_quote!(::core::marker::Send));
+    require(bounds, parse_quote!('static));
 }
 
 /// Adds `Send + 'static` to each outermost `impl Trait`.

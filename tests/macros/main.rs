@@ -1,0 +1,18 @@
+//! Every shape of function that the attributes accept, and the ones that they refuse.
+
+#![forbid(unsafe_code)]
+#![warn(clippy::pedantic)]
+
+mod arguments;
+mod blocks;
+mod enabled_main;
+mod fixtures;
+mod instrumented;
+mod receivers;
+mod refusals;
+mod registration;
+mod results;
+#[allow(clippy::pedantic)]
+#[path = "../support/mod.rs"]
+mod support;
+mod surroundings;
