@@ -26,14 +26,14 @@
 //! Between two calls a worker updates its tally, fences, and reads the alerts. Whoever needs the
 //! workers' attention raises an alert, fences, and reads the tallies. Again one sees the other.
 
-#[cfg(all(test, loom))]
+#[cfg(all(test, offhand_loom))]
 mod models;
 
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
-#[cfg(not(all(test, loom)))]
+#[cfg(not(all(test, offhand_loom)))]
 use std::sync::atomic::{AtomicI64, AtomicU8, AtomicU64, fence};
 
-#[cfg(all(test, loom))]
+#[cfg(all(test, offhand_loom))]
 use loom::sync::atomic::{AtomicI64, AtomicU8, AtomicU64, fence};
 
 /// Room in the queue that callers may take without the lock. Zero or less means none.

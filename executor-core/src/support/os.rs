@@ -37,13 +37,16 @@ pub(crate) fn keep_thread_number_visible(prefix: &str, number: u64) {
 
 /// The kernel's id of a thread, where we can ask about it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct OsThread(i64);
+pub(crate) struct OsThread(std::ffi::c_long);
 
 impl OsThread {
     #[cfg(target_os = "linux")]
     pub(crate) fn current() -> Self {
-        // SAFETY: `gettid` takes no arguments and cannot fail.
-        thread_local!(static ID: i64 = unsafe { libc::syscall(libc::SYS_gettid) } as i64);
+        fn gettid() -> libc::c_long {
+            // SAFETY: it takes no arguments and cannot fail.
+            unsafe { libc::syscall(libc::SYS_gettid) }
+        }
+        thread_local!(static ID: libc::c_long = gettid());
         Self(ID.with(|id| *id))
     }
 

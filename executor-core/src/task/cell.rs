@@ -397,7 +397,7 @@ impl Claim {
             self.stage = Stage::Empty;
             // SAFETY: the slot is ours, and held the body.
             contain(|| unsafe { (self.vtable.drop_body)(self.cell.slot()) });
-            self.take_context().map(Context::close);
+            self.take_context().into_iter().for_each(Context::close);
         }
     }
 }
