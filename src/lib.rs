@@ -1,8 +1,35 @@
-//! Spring's `@Async` for Rust.
+//! Spring's `@Async` for Rust: every call to an annotated function returns at once, while the body
+//! runs on a named, bounded executor.
+//!
+//! ```
+//! use offhand::{Executor, ExecutorBuilder, async_task, enable_async, executor};
+//!
+//! #[executor("images")]
+//! fn images() -> ExecutorBuilder {
+//!     Executor::builder().core_size(2).max_size(8)
+//! }
+//!
+//! #[async_task("images")]
+//! fn thumbnail(name: &str) -> String {
+//!     format!("small-{name}")
+//! }
+//!
+//! #[enable_async]
+//! fn main() -> Result<(), offhand::TaskError> {
+//!     thumbnail("cat.png"); // runs before the process ends
+//!     assert_eq!(thumbnail("dog.png").join()?, "small-dog.png");
+//!     Ok(())
+//! }
+//! ```
+//!
+//! Start with [`macro@async_task`], [`ExecutorBuilder`] and [`TaskHandle`]. The manual is in the
+//! repository's `docs` folder.
 
 #[doc(hidden)]
 #[path = "private/mod.rs"]
 pub mod __private;
+#[cfg(doctest)]
+mod manual;
 #[cfg(feature = "metrics")]
 pub mod metrics;
 #[cfg(feature = "config")]

@@ -1,0 +1,14 @@
+//! Makes the examples in the README and the manual doctests.
+
+macro_rules! pages {
+    ($($(#[$feature:meta])? $page:ident = $path:literal,)*) => {
+        $($(#[$feature])? #[doc = include_str!(concat!("../", $path))] mod $page {})*
+    };
+}
+
+pages! {
+    readme = "README.md",
+    annotations = "docs/annotations.md",
+    #[cfg(feature = "config")]
+    settings = "docs/settings.md",
+}
