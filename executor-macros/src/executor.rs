@@ -1,13 +1,12 @@
 //! `#[executor("name")]`
 
 use proc_macro2::{Span, TokenStream};
-use quote::{quote, quote_spanned};
-use syn::spanned::Spanned;
+use quote::quote;
 use syn::{Error, FnArg, LitStr, Result, ReturnType, Safety, Signature, Type};
 
 use crate::function::Function;
 use crate::options::{self, Entry};
-use crate::paths::{self, CratePath, generated_at, hidden_variable};
+use crate::paths::{self, CratePath, hidden_variable};
 use crate::{types, with_error};
 
 pub fn attribute(options: TokenStream, item: TokenStream) -> TokenStream {
@@ -30,11 +29,8 @@ fn registration(options: TokenStream, item: TokenStream) -> Result<TokenStream> 
     let nested_item = format!("::{ident}::_");
     let location = paths::location(ident.span());
     let settings = hidden_variable("__settings");
-    let argument = function
-        .sig
-        .inputs
-        .first()
-        .map(|input| quote_spanned!(generated_at(input.span())=> #private::settings(#settings)?));
+    let taken = function.sig.inputs.first().and_then(referent);
+    let argument = taken.map(|ty| quote!(#private::settings::<#ty>(#settings)?));
     let output = types::for_annotation(&function.output());
     Ok(quote! {
         #private::inventory::submit!(#private::ExecutorEntry {
@@ -69,11 +65,7 @@ fn check(sig: &Signature) -> Result<()> {
         let message = "start-up cannot choose these parameters; use concrete types";
         return Err(Error::new_spanned(&sig.generics, message));
     }
-    let is_settings = |input: &FnArg| {
-        matches!(input, FnArg::Typed(typed)
-            if matches!(types::peel(&typed.ty), Type::Reference(it) if it.mutability.is_none()))
-    };
-    let allowed = usize::from(sig.inputs.first().is_some_and(is_settings));
+    let allowed = usize::from(sig.inputs.first().and_then(referent).is_some());
     if let Some(input) = sig.inputs.iter().nth(allowed) {
         let message = "an `#[executor]` function is a free function that takes nothing, or `&Settings`";
         return Err(Error::new_spanned(input, message));
@@ -83,4 +75,15 @@ fn check(sig: &Signature) -> Result<()> {
         return Err(Error::new(sig.ident.span(), message));
     }
     Ok(())
+}
+
+/// The `T` of a parameter of type `&T`.
+fn referent(input: &FnArg) -> Option<&Type> {
+    let FnArg::Typed(typed) = input else {
+        return None;
+    };
+    match types::peel(&typed.ty) {
+        Type::Reference(it) if it.mutability.is_none() => Some(&it.elem),
+        _ => None,
+    }
 }

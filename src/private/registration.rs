@@ -1,6 +1,6 @@
 //! Adapts `#[executor]` functions and `#[async_configurer]` types to core's entries.
 
-use std::any::{Any, type_name};
+use std::any::Any;
 
 use offhand_core::{AsyncConfigurer, BoxError, ExecutorBuilder};
 
@@ -31,12 +31,19 @@ pub fn definition<D: Definition>(returned: D) -> Result<ExecutorBuilder, BoxErro
     returned.into_result()
 }
 
+#[diagnostic::on_unimplemented(
+    message = "an `#[executor]` function cannot take `&{Self}`",
+    label = "expected `&offhand::Settings`, which needs the `config` feature"
+)]
+pub trait IsSettings: Any {}
+
+#[cfg(feature = "config")]
+#[diagnostic::do_not_recommend]
+impl IsSettings for crate::Settings {}
+
 /// Core knows no settings format, so it passes them on untyped.
-pub fn settings<T: Any>(settings: &dyn Any) -> Result<&T, BoxError> {
-    settings.downcast_ref().ok_or_else(|| {
-        let taken = type_name::<T>();
-        format!("it takes `&{taken}`, but can only take `&offhand::Settings`").into()
-    })
+pub fn settings<T: IsSettings>(settings: &dyn Any) -> Result<&T, BoxError> {
+    settings.downcast_ref().ok_or_else(|| "no settings were loaded".into())
 }
 
 pub fn make_configurer<T: AsyncConfigurer + Default + 'static>() -> Box<dyn AsyncConfigurer> {

@@ -1,4 +1,4 @@
-//! Every shape of function that the attributes accept, and the ones that they refuse.
+//! Every shape of function that the attributes accept. `executor-macros/tests` has the refusals.
 
 #![forbid(unsafe_code)]
 #![warn(clippy::pedantic)]
@@ -9,7 +9,6 @@ mod enabled_main;
 mod fixtures;
 mod instrumented;
 mod receivers;
-mod refusals;
 mod registration;
 mod results;
 #[allow(clippy::pedantic)]

@@ -43,3 +43,15 @@ fn an_unnamed_task_runs_on_the_configurers_executor() {
 
     assert_eq!(task().join().unwrap(), "configured");
 }
+
+#[cfg(feature = "config")]
+#[test]
+fn a_definition_may_read_the_settings() {
+    #[executor("from-settings")]
+    fn settings(settings: &offhand::Settings) -> ExecutorBuilder {
+        ExecutorBuilder::fixed(settings.get("workers.count").unwrap_or(1)).prestart(true)
+    }
+
+    let mut child = child_command(|| assert_eq!(Executor::named("from-settings").unwrap().stats().pool_size, 4));
+    run(child.env("WORKERS_COUNT", "4")).assert_success();
+}

@@ -84,7 +84,7 @@ mod reexported {
 }
 
 #[test]
-fn a_blocks_crate_path_reaches_its_methods() {
+fn the_crate_path_may_be_a_reexport_bare_or_quoted() {
     struct Service;
 
     #[async_task("first", crate = reexported::tasks)]

@@ -41,4 +41,9 @@ fn built() -> Executor {
 #[executor("h")]
 struct NoFunction;
 
+#[executor("i")]
+fn other_reference(size: &usize) -> ExecutorBuilder {
+    ExecutorBuilder::fixed(*size)
+}
+
 fn main() {}
