@@ -67,7 +67,7 @@ impl Settings {
         self.asked().insert(key.to_owned());
         let Some((text, origin)) = self.text(key)? else { return Ok(None) };
         let value = T::from_setting(&text)
-            .map_err(|expected| Finding::at(origin, format!("{}: expected {expected}", quoted(key))))?;
+            .map_err(|expected| Finding::at(&origin, format!("{}: expected {expected}", quoted(key))))?;
         Ok(Some(value))
     }
 
@@ -127,12 +127,9 @@ impl Settings {
         Ok(Self(Arc::new(Loaded { file, is_unreadable: false, sources, asked: Mutex::default() })))
     }
 
-    fn text(&self, key: &str) -> Result<Option<(String, &Origin)>, Finding> {
-        let entries = self.sources().find_list(key);
-        let items: Result<Vec<_>, _> =
-            entries.iter().map(|entry| self.sources().expand(entry, Unset::Refuse)).collect();
-        let text = items?.join(",");
-        Ok(entries.first().map(|first| (text, &first.origin)))
+    fn text(&self, key: &str) -> Result<Option<(String, Origin)>, Finding> {
+        let Some(entry) = self.sources().find_joined(key) else { return Ok(None) };
+        Ok(Some((self.sources().expand(&entry, Unset::Refuse)?, entry.origin)))
     }
 
     fn absent(&self, key: &str) -> Finding {

@@ -98,6 +98,11 @@ fn keys_that_ask_for_the_impossible_warn() {
 }
 
 #[test]
+fn a_prefix_with_an_unset_placeholder_warns() {
+    boot(&["thread-name-prefix=${absent}-"]).warns(&["app.properties:1:", "stays as text"]);
+}
+
+#[test]
 fn wrong_keys_and_values_are_errors() {
     boot(&["pool.size=3", "mode=sometimes", "pool.keep-alive=1.5s"])
         .variable("SPRING_TASK_EXECUTION_POOL_MAXSIZ", "1")

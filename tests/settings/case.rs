@@ -25,6 +25,11 @@ pub fn properties(content: &str) -> Case {
     file("app.properties", content)
 }
 
+/// A line under `offhand.executors.<prefix>` for each part of `a=1;b=2`.
+pub fn keys_under(prefix: &str, parts: &str) -> String {
+    parts.split(';').map(|part| format!("offhand.executors.{prefix}{part}\n")).collect()
+}
+
 pub fn variable(name: &str, value: &str) -> Case {
     Case::default().variable(name, value)
 }

@@ -1,15 +1,15 @@
 //! Settings change what an executor does, and not only what it prints.
 
 use std::thread;
+use std::time::Duration;
 
 use offhand::{Executor, TaskErrorKind};
 
-use crate::case::{properties, start};
+use crate::case::{keys_under, properties, start};
 use crate::support::{Gate, eventually, thread_name};
 
 fn with_mail(lines: &str, body: impl FnOnce(Executor)) {
-    let lines: String = lines.split(';').map(|line| format!("offhand.executors.mail.{line}\n")).collect();
-    properties(&lines).run(|| {
+    properties(&keys_under("mail.", lines)).run(|| {
         let _guard = start();
         body(Executor::named("mail").unwrap());
     });
@@ -82,4 +82,27 @@ fn the_exit_drain_gives_up_at_the_deadline() {
         });
         started.await_arrivals(1);
     });
+}
+
+#[test]
+fn timing_gives_running_tasks_an_age() {
+    for timing in [true, false] {
+        with_mail(&format!("timing={timing}"), |mail| {
+            let gate = Gate::new();
+            mail.execute(gate.task());
+            gate.await_arrivals(1);
+            let snapshot = offhand::snapshot().into_iter().find(|executor| executor.name == "mail").unwrap();
+            assert_eq!(snapshot.running[0].age().is_some(), timing);
+            gate.open();
+        });
+    }
+}
+
+#[test]
+fn a_task_that_outruns_its_limit_draws_a_warning() {
+    let outcome = properties(&keys_under("mail.", "warn-after=1ms")).run(|| {
+        let _guard = start();
+        Executor::named("mail").unwrap().execute(|| thread::sleep(Duration::from_millis(20)));
+    });
+    outcome.unwrap().assert_stderr("has run for more than 1ms on executor `mail`");
 }

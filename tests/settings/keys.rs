@@ -2,11 +2,10 @@
 
 use offhand::{Executor, ExecutorBuilder};
 
-use crate::case::{assert_effective, assert_says, file, mail, properties};
+use crate::case::{assert_effective, assert_says, file, keys_under, mail, properties};
 
 fn over(code: ExecutorBuilder, lines: &str, expected: &[&str]) {
-    let lines: String = lines.split(';').map(|line| format!("offhand.executors.x.{line}\n")).collect();
-    properties(&lines).run(|| {
+    properties(&keys_under("x.", lines)).run(|| {
         let _guard = offhand::builder().executor("x", code).start().unwrap();
         assert_effective(expected);
     });
@@ -46,6 +45,15 @@ fn values_have_several_spellings() {
         mail(),
         "stack-size=1048576;rejection-policy=DiscardOldest",
         &["x stack-size=1MiB", "x rejection-policy=discard-oldest"],
+    );
+}
+
+#[test]
+fn a_no_break_space_in_a_value_is_a_blank() {
+    over(
+        mail(),
+        "rejection-policy=block-for\u{a0}2s;core-size=\u{a0}3",
+        &["x rejection-policy=block-for 2s", "x core-size=3"],
     );
 }
 

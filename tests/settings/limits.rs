@@ -45,7 +45,65 @@ fn an_alias_bomb_is_refused() {
     assert_unreadable(file("app.yml", bomb), "aliases expand past the limit");
     assert_unreadable(file("app.yml", "a: &a [*a]"), "inside its own anchor");
     let wide = format!("a: &a {}\nb: [{}]", "x".repeat(500_000), "*a, ".repeat(1000));
-    assert_unreadable(file("app.yml", wide), "limit of 16 MiB");
+    assert_unreadable(file("app.yml", wide), "aliases expand past the limit");
+}
+
+#[test]
+fn a_long_key_above_many_values_is_refused() {
+    assert_unreadable(
+        file("app.toml", format!("{} = [{}]", "k".repeat(500_000), "1,".repeat(1000))),
+        "limit of 16 MiB",
+    );
+}
+
+#[test]
+fn documents_and_profiles_have_limits() {
+    assert_unreadable(file("app.yml", "---\na: 1\n".repeat(1001)), "more documents than the limit of 1000");
+    let profiles = lines(101, |n| format!("spring.profiles.active[{n}]=p{n}"));
+    assert_unreadable(properties(&profiles), "limit of 100");
+}
+
+#[test]
+fn scrambled_files_are_read_or_refused_and_never_panic() {
+    const PIECES: [&str; 24] = [
+        "a",
+        "é",
+        "1",
+        ".",
+        "=",
+        ": ",
+        " ",
+        "\n",
+        "\n  ",
+        "\r",
+        "\\",
+        "\\u",
+        "[",
+        "]",
+        "{",
+        "}",
+        "${",
+        "\"",
+        "&a ",
+        "*a",
+        "- ",
+        "<<",
+        "\n#---\n",
+        "spring.profiles",
+    ];
+    let mut state = 1_u64;
+    let mut piece = || {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        PIECES[(state >> 33) as usize % PIECES.len()]
+    };
+    for (name, start) in [("app.toml", "a = "), ("app.yml", "a: "), ("app.properties", "a=")] {
+        let mut read = 0;
+        for round in 0..600 {
+            let text: String = std::iter::once(start).chain((0..=round % 12).map(|_| piece())).collect();
+            read += usize::from(file(name, text).read().and_then(|settings| settings.get::<String>("a")).is_ok());
+        }
+        assert!(0 < read && read < 600, "{name}: {read}");
+    }
 }
 
 #[test]
@@ -54,7 +112,7 @@ fn placeholders_cannot_expand_without_end() {
     assert_says(&refusal("k0=${k1}\nk1=hunter2${k0}".into()), &["cycle: `k0` -> `k1` -> `k0`"]);
     assert_says(&refusal(lines(100, |n| format!("k{n}=${{k{}:}}", n + 1))), &["limit of 32 levels"]);
     assert_says(&refusal(lines(30, |n| format!("k{n}=${{k{0}:}}${{k{0}:}}", n + 1))), &["limit of 1000 placeholders"]);
-    assert_says(&refusal(format!("k0={}\nk1={}", "${k1}".repeat(99), "x".repeat(99_999))), &["limit of 2 MiB"]);
+    assert_says(&refusal(format!("k0={}\nk1={}", "${k1}".repeat(99), "x".repeat(99_999))), &["limit of 64 KiB"]);
     properties("offhand.executors.mail.core-size=${a}\na=${b}\nb=${a}\n").is_refused(&["app.properties:1:", "cycle"]);
 }
 

@@ -42,6 +42,8 @@ fn expressions_groups_and_defaults_choose_documents() {
         ("active=a,b", "a & b", true),
         ("active=a", "a & b", false),
         ("active=a,c", "a & (b | c)", true),
+        ("active=PROD", "prod", true),
+        ("active=\"prod\"", "Prod", true),
         ("active=a", "!a", false),
         ("active=a", "!b & !(c | d)", true),
         ("active=", "default", true),
@@ -77,6 +79,11 @@ fn only_boots_separator_starts_a_properties_document() {
     for comment in ["# ---", " #---", "#----", "# note\n#---", "#---\n# note"] {
         assert_eq!(with(comment).read().unwrap().get_optional::<String>("winner").unwrap(), None, "{comment}");
     }
+}
+
+#[test]
+fn a_misspelt_profile_draws_a_warning() {
+    file("app.yml", YAML).variable("STAGE", "prod.").warns(&["app.yml:10:", "nearly its name"]);
 }
 
 #[test]

@@ -5,13 +5,13 @@ use std::sync::mpsc::channel;
 use std::time::Duration;
 
 use offhand::settings::{effective, reload, watch, watch_with};
-use offhand::{Executor, TaskErrorKind};
+use offhand::{Executor, ExecutorBuilder, Settings, SettingsError, TaskErrorKind};
 
-use crate::case::{Case, assert_effective, assert_says, properties, start};
+use crate::case::{Case, assert_effective, assert_says, keys_under, properties, start};
 use crate::support::{GIVE_UP, Gate, eventually};
 
 fn lines(lines: &str) -> String {
-    lines.split(';').map(|line| format!("offhand.executors.{line}\n")).collect()
+    keys_under("", lines)
 }
 
 fn save(text: &str) {
@@ -166,4 +166,20 @@ fn a_plain_watch_logs() {
         eventually("the size has changed", || Executor::named("mail").unwrap().config().core_size == 3);
     });
     outcome.unwrap().assert_stderr("settings reloaded: executor `mail`: core-size changed from 1 to 3");
+}
+
+#[offhand::executor("sized")]
+fn sized(settings: &Settings) -> Result<ExecutorBuilder, SettingsError> {
+    Ok(ExecutorBuilder::fixed(settings.get_or("sized.threads", 1)?))
+}
+
+#[test]
+fn a_key_that_an_executor_function_read_needs_a_restart() {
+    properties("sized.threads=3\nother=1\n").run(|| {
+        let _guard = start();
+        assert_eq!(offhand::settings::current().unwrap().get::<u8>("other").unwrap(), 1);
+        save("sized.threads=4\nother=2\n");
+        assert_eq!(reload().unwrap().needs_restart, ["`sized.threads` was read at start-up, and needs a restart"]);
+        assert_effective(&["sized core-size=3"]);
+    });
 }

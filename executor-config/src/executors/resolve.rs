@@ -6,7 +6,7 @@ use offhand_core::hooks::{DEFAULT_EXECUTOR, Options};
 use offhand_core::{Kind, RejectionPolicy};
 
 use super::address::{Addressee, Setting, address};
-use super::aliases::Meaning;
+use super::aliases::{Alias, Meaning};
 use super::findings::Findings;
 use super::keys::{BROKER, Class, KIND, Key, Plan, QUEUE_CAPACITY, key};
 use super::remote::Remote;
@@ -45,6 +45,7 @@ pub(crate) struct Resolved {
 
 impl Program {
     pub fn resolve(&self, sources: &Sources, findings: &mut Findings) -> Vec<Resolved> {
+        findings.warnings.extend_from_slice(sources.warnings());
         let defined: Vec<_> = self.defined.keys().map(String::as_str).collect();
         let addressees = address(sources, &defined, &self.called, findings);
         addressees.into_iter().map(|addressee| self.resolve_one(addressee, sources, findings)).collect()
@@ -112,7 +113,7 @@ impl Resolved {
         places.join(", ")
     }
 
-    /// Gives a warning if the entry has no effect.
+    /// Gives a warning if the entry does not do what it says.
     fn apply(&mut self, setting: Setting, entry: &Entry, sources: &Sources) -> Result<Option<Finding>, Finding> {
         let is_secret = matches!(setting, Setting::Own(Key { class: Class::Secret, .. }));
         let refuse = |expected: Expected| {
@@ -134,7 +135,9 @@ impl Resolved {
                 for (name, text) in values {
                     self.set(key(name), &text, &entry.origin).map_err(refuse)?;
                 }
-                Ok(None)
+                let is_kept = matches!(setting, Setting::Alias(Alias { unset: Unset::Keep, .. }))
+                    && sources.expand(entry, Unset::Refuse).is_err();
+                Ok(is_kept.then(|| entry.finding("nothing sets its placeholder, which stays as text")))
             }
         }
     }

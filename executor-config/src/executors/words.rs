@@ -76,7 +76,7 @@ pub(super) fn show_deadline(deadline: &Option<Duration>) -> String {
 }
 
 pub(super) fn policy(text: &str) -> Result<RejectionPolicy, Expected> {
-    let timed = bare(text).trim_end_matches(')').split_once([' ', ':', '(']);
+    let timed = bare(text).trim_end_matches(')').split_once(|c: char| c.is_whitespace() || matches!(c, ':' | '('));
     let wait = timed.filter(|(word, _)| relaxed(word) == "blockfor").map(|(_, wait)| Duration::from_setting(wait));
     match wait {
         Some(wait) => wait.map(RejectionPolicy::BlockFor),

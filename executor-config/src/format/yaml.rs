@@ -10,6 +10,8 @@ use super::{Document, Malformed};
 
 /// How many nodes all the aliases of a file may stand for.
 const MAX_ALIASED_NODES: usize = 100_000;
+/// A long text counts as several nodes.
+const BYTES_IN_A_NODE: usize = 64;
 const MERGE_KEY: &str = "<<";
 
 pub(super) fn parse(text: &str) -> Result<Vec<Document>, Malformed> {
@@ -90,7 +92,7 @@ impl<'a> Reader<'a> {
             Event::Alias(anchor) => return self.alias(anchor, line).map(Some),
             Event::Scalar(text, style, anchor, _) => {
                 let null = style == ScalarStyle::Plain && matches!(&*text, "~" | "null" | "Null" | "NULL");
-                (Shape::Scalar(if null { "" } else { &text }.into()), anchor, 0)
+                (Shape::Scalar(if null { "" } else { &text }.into()), anchor, text.len() / BYTES_IN_A_NODE)
             }
             Event::SequenceStart(anchor, _) => {
                 let items = self.children(depth)?;

@@ -8,10 +8,11 @@ use std::sync::Arc;
 use super::Entry;
 use crate::Origin;
 use crate::error::{Finding, quoted};
-use crate::format::{Document, Format, Pair};
+use crate::format::{Document, Format, Malformed, Pair};
 use crate::spelling::canonical;
 
 const MAX_BYTES: u64 = 1 << 20;
+const MAX_DOCUMENTS: usize = 1000;
 
 pub(crate) struct SettingsFile {
     path: Arc<Path>,
@@ -42,7 +43,19 @@ impl SettingsFile {
             return Err(not_text(offset));
         }
         let text = text.trim_start_matches('\u{feff}').to_owned();
-        let documents = format.parse(&text).map_err(|malformed| refuse(malformed.line, &malformed.reason))?;
+        let documents = format.parse(&text).map_err(|Malformed { line, mut reason }| {
+            // Text pasted from a web page has these, and they look like blanks.
+            if line
+                .and_then(|line| text.lines().nth(line.saturating_sub(1)))
+                .is_some_and(|line| line.contains('\u{a0}'))
+            {
+                reason += "; the line has a no-break space, so type its blanks again";
+            }
+            refuse(line, &reason)
+        })?;
+        if documents.len() > MAX_DOCUMENTS {
+            return Err(refuse(None, &format!("it has more documents than the limit of {MAX_DOCUMENTS}")));
+        }
         Ok(Self { path: path.clone(), text, documents })
     }
 

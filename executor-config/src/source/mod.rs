@@ -40,22 +40,27 @@ pub(crate) struct Sources {
     entries: Vec<Entry>,
     /// The last entry for each canonical key.
     latest: HashMap<String, usize>,
+    warnings: Vec<Finding>,
 }
 
 impl Sources {
     pub fn new(file: Option<&SettingsFile>, environment: Environment) -> Result<Self, Finding> {
         let documents = file.map(SettingsFile::documents).unwrap_or_default();
-        let entries = profiles::active_entries(documents, &environment)?;
-        Ok(Self::of(entries, environment))
+        let (entries, warnings) = profiles::active_entries(documents, &environment)?;
+        Ok(Self { warnings, ..Self::of(entries, environment) })
     }
 
     pub fn of(entries: Vec<Entry>, environment: Environment) -> Self {
         let latest = entries.iter().enumerate().map(|(index, entry)| (canonical(&entry.key), index)).collect();
-        Self { environment, entries, latest }
+        Self { environment, entries, latest, warnings: Vec::new() }
     }
 
     pub fn environment(&self) -> &Environment {
         &self.environment
+    }
+
+    pub fn warnings(&self) -> &[Finding] {
+        &self.warnings
     }
 
     pub fn file_entries(&self) -> &[Entry] {
@@ -67,8 +72,15 @@ impl Sources {
         self.environment.find(key).or_else(|| self.position(key).map(|index| &self.entries[index]))
     }
 
-    /// The entries of `key`, which is one value or a list. A later list replaces an earlier one whole.
-    pub fn find_list(&self, key: &str) -> Vec<&Entry> {
+    /// The value of `key`, or its list with commas between the items.
+    pub fn find_joined(&self, key: &str) -> Option<Entry> {
+        let items = self.find_list(key);
+        let values: Vec<_> = items.iter().map(|item| item.value.as_str()).collect();
+        Some(Entry { value: values.join(","), ..(*items.first()?).clone() })
+    }
+
+    /// A later list replaces an earlier one whole.
+    fn find_list(&self, key: &str) -> Vec<&Entry> {
         let items = || (0..).map(|index| format!("{key}.{index}"));
         if let Some(whole) = self.environment.find(key) {
             return vec![whole];

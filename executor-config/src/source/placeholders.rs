@@ -7,7 +7,7 @@ const OPEN: &str = "${";
 const MAX_DEPTH: usize = 32;
 /// For one value: a few keys that each name the next twice would otherwise expand without end.
 const MAX_PLACEHOLDERS: usize = 1000;
-const MAX_BYTES: usize = 2 << 20;
+const MAX_BYTES: usize = 64 << 10;
 
 pub(crate) fn has_placeholder(value: &str) -> bool {
     value.contains(OPEN)
@@ -43,10 +43,6 @@ struct Expansion<'a> {
 
 impl Expansion<'_> {
     fn text(&mut self, text: &str, depth: usize) -> Result<String, String> {
-        self.bytes += text.len();
-        if self.bytes > MAX_BYTES {
-            return Err(format!("its placeholders expand past the limit of {} MiB", MAX_BYTES >> 20));
-        }
         let mut expanded = String::new();
         let mut rest = text;
         while let Some((before, after)) = rest.split_once(OPEN) {
@@ -82,11 +78,15 @@ impl Expansion<'_> {
                 None => self.unset(written),
             };
         };
-        let cycle = self.chain.iter().any(|outer| std::ptr::eq(*outer, entry));
+        let cycle = self.chain.iter().any(|outer| outer.key == entry.key && outer.origin == entry.origin);
         self.chain.push(entry);
         if cycle {
             let keys: Vec<_> = self.chain.iter().map(|entry| quoted(&entry.key)).collect();
             return Err(format!("its placeholders form a cycle: {}", keys.join(" -> ")));
+        }
+        self.bytes += entry.value.len();
+        if self.bytes > MAX_BYTES {
+            return Err(format!("its placeholders bring in more than the limit of {} KiB", MAX_BYTES >> 10));
         }
         let value = self.text(&entry.value, depth)?;
         self.chain.pop();

@@ -1,19 +1,19 @@
 //! Spring's profile expressions: `prod & (eu | !us)`.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
-const OPERATORS: [char; 5] = ['(', ')', '&', '|', '!'];
+pub(super) const OPERATORS: [char; 5] = ['(', ')', '&', '|', '!'];
 const MAX_DEPTH: usize = 32;
 
 /// `None` if the expression is malformed, which includes mixing `&` and `|` without brackets.
-pub(super) fn matches(expression: &str, profiles: &HashSet<String>) -> Option<bool> {
+pub(super) fn matches(expression: &str, profiles: &BTreeSet<String>) -> Option<bool> {
     let mut reader = Reader { rest: expression, profiles };
     reader.expression(0).filter(|_| reader.rest.trim().is_empty())
 }
 
 struct Reader<'a> {
     rest: &'a str,
-    profiles: &'a HashSet<String>,
+    profiles: &'a BTreeSet<String>,
 }
 
 impl Reader<'_> {

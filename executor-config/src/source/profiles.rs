@@ -1,25 +1,33 @@
-//! Chooses the documents of a file that apply, by Spring Boot's rules.
+//! Chooses the documents of a file that apply, by Spring Boot's rules, except that case is ignored.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
-use super::{Entry, Environment, Sources, Unset, profile_expression};
+use super::profile_expression::{self, OPERATORS};
+use super::{Entry, Environment, Sources, Unset};
 use crate::error::Finding;
-use crate::spelling::relaxed;
+use crate::spelling::{is_near, relaxed};
+use crate::value::bare;
 
 /// The second is the spelling before Boot 2.4.
 const ON_PROFILE: [&str; 2] = ["spring.config.activate.on-profile", "spring.profiles"];
 const ON_PLATFORM: &str = "spring.config.activate.on-cloud-platform";
+const MAX_PROFILES: usize = 100;
 
-pub(super) fn active_entries(documents: Vec<Vec<Entry>>, environment: &Environment) -> Result<Vec<Entry>, Finding> {
+/// The entries that apply, and warnings.
+pub(super) fn active_entries(
+    documents: Vec<Vec<Entry>>,
+    environment: &Environment,
+) -> Result<(Vec<Entry>, Vec<Finding>), Finding> {
     // A document's conditions are its own: no variable overrides them.
     let documents: Vec<_> = documents.into_iter().map(|entries| Sources::of(entries, Environment::default())).collect();
     let unconditional = documents
         .iter()
-        .filter(|document| conditions(document).is_empty() && document.find(ON_PLATFORM).is_none())
+        .filter(|document| condition(document).is_none() && document.find(ON_PLATFORM).is_none())
         .flat_map(|document| document.entries.iter().cloned());
     let base = Sources::of(unconditional.collect(), environment.clone());
     let profiles = active_profiles(&base)?;
     let platform = platform(&base);
+    let conditions: Vec<_> = documents.iter().filter_map(condition).collect();
 
     let mut entries = Vec::new();
     for document in documents {
@@ -28,33 +36,26 @@ pub(super) fn active_entries(documents: Vec<Vec<Entry>>, environment: &Environme
             entries.extend(document.entries);
         }
     }
-    Ok(entries)
+    Ok((entries, near_misses(&conditions, &profiles)))
 }
 
-fn conditions(document: &Sources) -> Vec<&Entry> {
-    let entries = ON_PROFILE.iter().flat_map(|key| document.find_list(key));
-    entries.filter(|entry| !entry.value.trim().is_empty()).collect()
+fn condition(document: &Sources) -> Option<Entry> {
+    ON_PROFILE.iter().filter_map(|key| document.find_joined(key)).find(|entry| !entry.value.trim().is_empty())
 }
 
-fn is_on_profile(document: &Sources, base: &Sources, profiles: &HashSet<String>) -> Result<bool, Finding> {
-    let conditions = conditions(document);
-    let mut matched = conditions.is_empty();
-    for entry in conditions {
-        for expression in items(base, entry)? {
-            matched |= profile_expression::matches(&expression, profiles).ok_or_else(|| {
-                let expected = "expected profiles such as `prod`, `!dev` or `prod & (eu | us)`";
-                entry.finding(expected)
-            })?;
-        }
-    }
-    Ok(matched)
+fn is_on_profile(document: &Sources, base: &Sources, profiles: &BTreeSet<String>) -> Result<bool, Finding> {
+    let Some(entry) = condition(document) else { return Ok(true) };
+    items(base, &entry)?.iter().try_fold(false, |matched, expression| {
+        let matches = profile_expression::matches(expression, profiles);
+        Ok(matched
+            | matches.ok_or_else(|| entry.finding("expected profiles such as `prod`, `!dev` or `prod & (eu | us)`"))?)
+    })
 }
 
-fn active_profiles(base: &Sources) -> Result<HashSet<String>, Finding> {
-    let names = |key: &str| -> Result<Vec<String>, Finding> {
-        let entries = base.find_list(&format!("spring.profiles.{key}"));
-        let lists: Result<Vec<_>, _> = entries.into_iter().map(|entry| items(base, entry)).collect();
-        Ok(lists?.concat())
+fn active_profiles(base: &Sources) -> Result<BTreeSet<String>, Finding> {
+    let names = |key: &str| match base.find_joined(&format!("spring.profiles.{key}")) {
+        Some(entry) => items(base, &entry),
+        None => Ok(Vec::new()),
     };
     let mut pending = [names("active")?, names("include")?].concat();
     if pending.is_empty() {
@@ -63,18 +64,37 @@ fn active_profiles(base: &Sources) -> Result<HashSet<String>, Finding> {
     if pending.is_empty() {
         pending.push("default".to_owned());
     }
-    let mut profiles = HashSet::new();
+    let mut profiles = BTreeSet::new();
     while let Some(profile) = pending.pop() {
         if profiles.insert(profile.clone()) {
             pending.extend(names(&format!("group.{profile}"))?);
+        }
+        if profiles.len() > MAX_PROFILES {
+            return Err(Finding::anywhere(format!("more profiles are active than the limit of {MAX_PROFILES}")));
         }
     }
     Ok(profiles)
 }
 
+/// A misspelt profile would silently leave its document out.
+fn near_misses(conditions: &[Entry], profiles: &BTreeSet<String>) -> Vec<Finding> {
+    let names = |entry: &Entry| -> Vec<String> {
+        entry.value.split(|c| c == ',' || OPERATORS.contains(&c)).map(|name| name.trim().to_lowercase()).collect()
+    };
+    let named: Vec<_> =
+        conditions.iter().flat_map(|entry| names(entry).into_iter().map(move |name| (name, entry))).collect();
+    let known: HashSet<_> = named.iter().map(|(name, _)| name).collect();
+    let near_miss = |active: &String| {
+        let mut inactive = named.iter().filter(|(name, _)| !profiles.contains(name)).take(MAX_PROFILES);
+        let (_, entry) = inactive.find(|(name, _)| is_near(active, name))?;
+        Some(entry.finding("this document's profile is not active, but one with nearly its name is"))
+    };
+    profiles.iter().filter(|active| !known.contains(active)).filter_map(near_miss).collect()
+}
+
 fn items(base: &Sources, entry: &Entry) -> Result<Vec<String>, Finding> {
     let list = base.expand(entry, Unset::Keep)?;
-    Ok(list.split(',').map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned).collect())
+    Ok(list.split(',').map(bare).filter(|item| !item.is_empty()).map(str::to_lowercase).collect())
 }
 
 fn platform(base: &Sources) -> String {
