@@ -106,7 +106,7 @@ fn a_prefix_with_an_unset_placeholder_warns() {
 fn wrong_keys_and_values_are_errors() {
     boot(&["pool.size=3", "mode=sometimes", "pool.keep-alive=1.5s"])
         .variable("SPRING_TASK_EXECUTION_POOL_MAXSIZ", "1")
-        .is_refused(&[
+        .fails_with(&[
             "app.properties:1: unknown key `spring.task.execution.pool.size`",
             "one of auto, force",
             "app.properties:3:",

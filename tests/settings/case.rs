@@ -74,7 +74,7 @@ impl Case {
     }
 
     /// Expects start-up to fail with each of `parts`, and never with the word `hunter2`.
-    pub fn is_refused(self, parts: &[&str]) {
+    pub fn fails_with(self, parts: &[&str]) {
         self.run(|| {
             let Err(error) = offhand::builder().executor("mail", mail()).start() else { panic!("it started") };
             assert_says(&format!("{error}\n{error:?}"), parts);

@@ -44,7 +44,7 @@ fn names_match_whatever_their_case_and_punctuation() {
 
 #[test]
 fn a_variable_never_creates_an_executor() {
-    variable("OFFHAND_EXECUTORS_MIAL_CORE_SIZE", "3").is_refused(&[
+    variable("OFFHAND_EXECUTORS_MIAL_CORE_SIZE", "3").fails_with(&[
         "variable OFFHAND_EXECUTORS_MIAL_CORE_SIZE",
         "no executor matches `MIAL`",
         "`mail`",
@@ -65,9 +65,9 @@ fn two_matches_are_an_error_unless_the_file_is_exact() {
 
 #[test]
 fn misspelt_variables_are_refused_and_foreign_ones_left_alone() {
-    variable("OFFHAND_EXECUTORS_MAIL_CORE_SIEZ", "3").is_refused(&["`OFFHAND_EXECUTORS_MAIL_CORE_SIZE`"]);
-    variable("OFFHAND_EXECUTOR_MAIL_CORE_SIZE", "3").is_refused(&["`OFFHAND_EXECUTORS_MAIL_CORE_SIZE`"]);
-    variable("OFFHAND_MAIL_CORE_SIZE", "3").is_refused(&["`OFFHAND_EXECUTORS_MAIL_CORE_SIZE`"]);
-    variable("OFFHAND_CONFG", "a.toml").is_refused(&["`OFFHAND_CONFIG`"]);
+    variable("OFFHAND_EXECUTORS_MAIL_CORE_SIEZ", "3").fails_with(&["`OFFHAND_EXECUTORS_MAIL_CORE_SIZE`"]);
+    variable("OFFHAND_EXECUTOR_MAIL_CORE_SIZE", "3").fails_with(&["`OFFHAND_EXECUTORS_MAIL_CORE_SIZE`"]);
+    variable("OFFHAND_MAIL_CORE_SIZE", "3").fails_with(&["`OFFHAND_EXECUTORS_MAIL_CORE_SIZE`"]);
+    variable("OFFHAND_CONFG", "a.toml").fails_with(&["`OFFHAND_CONFIG`"]);
     variable("OFFHAND_SERVICE_HOST", "x").gives(&["mail core-size=2"]);
 }

@@ -102,7 +102,7 @@ fn lines_are_counted_past_blanks_and_continuations() {
 }
 
 #[test]
-fn a_malformed_file_is_refused_by_line_without_quoting_it() {
+fn a_malformed_file_fails_with_by_line_without_quoting_it() {
     let cases: [(&str, &[u8], &str); 10] = [
         ("app.toml", b"a =\xc2\xa01\n", "the line has a no-break space"),
         ("app.toml", b"a = 1\npassword = hunter2\n", "app.toml:2: not valid TOML"),

@@ -63,7 +63,7 @@ fn a_new_kind_drops_the_codes_settings_that_it_lacks() {
     over(mail().queue_capacity(5).thread_name_prefix("x"), "kind=inline", &["x kind=inline"]);
     over(ExecutorBuilder::inline(), "core-size=2;kind=pool", &["x kind=pool", "x core-size=2"]);
     properties("offhand.executors.mail.core-size=2\noffhand.executors.mail.kind=inline")
-        .is_refused(&["no effect", "app.properties:1"]);
+        .fails_with(&["no effect", "app.properties:1"]);
 }
 
 #[test]

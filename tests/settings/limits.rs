@@ -26,7 +26,7 @@ fn twenty_thousand_keys_are_read() {
 }
 
 #[test]
-fn deep_nesting_is_refused() {
+fn deep_nesting_fails_with() {
     let brackets = |depth| "[".repeat(depth) + &"]".repeat(depth);
     for depth in [70, 100_000] {
         assert_unreadable(file("app.yml", format!("a: {}", brackets(depth))), "nested deeper than the limit");
@@ -39,7 +39,7 @@ fn deep_nesting_is_refused() {
 }
 
 #[test]
-fn an_alias_bomb_is_refused() {
+fn an_alias_bomb_fails_with() {
     let bomb =
         "k0: &k0 x\n".to_owned() + &lines(30, |n| format!("k{0}: &k{0} [{1}]", n + 1, format!("*k{n}, ").repeat(9)));
     assert_unreadable(file("app.yml", bomb), "aliases expand past the limit");
@@ -49,7 +49,7 @@ fn an_alias_bomb_is_refused() {
 }
 
 #[test]
-fn a_long_key_above_many_values_is_refused() {
+fn a_long_key_above_many_values_fails_with() {
     assert_unreadable(
         file("app.toml", format!("{} = [{}]", "k".repeat(500_000), "1,".repeat(1000))),
         "limit of 16 MiB",
@@ -113,10 +113,10 @@ fn placeholders_cannot_expand_without_end() {
     assert_says(&refusal(lines(100, |n| format!("k{n}=${{k{}:}}", n + 1))), &["limit of 32 levels"]);
     assert_says(&refusal(lines(30, |n| format!("k{n}=${{k{0}:}}${{k{0}:}}", n + 1))), &["limit of 1000 placeholders"]);
     assert_says(&refusal(format!("k0={}\nk1={}", "${k1}".repeat(99), "x".repeat(99_999))), &["limit of 64 KiB"]);
-    properties("offhand.executors.mail.core-size=${a}\na=${b}\nb=${a}\n").is_refused(&["app.properties:1:", "cycle"]);
+    properties("offhand.executors.mail.core-size=${a}\na=${b}\nb=${a}\n").fails_with(&["app.properties:1:", "cycle"]);
 }
 
 #[test]
 fn a_file_cannot_define_executors_without_end() {
-    properties(&lines(1100, |n| format!("offhand.executors.e{n}.core-size=1"))).is_refused(&["limit of 1000"]);
+    properties(&lines(1100, |n| format!("offhand.executors.e{n}.core-size=1"))).fails_with(&["limit of 1000"]);
 }

@@ -7,7 +7,7 @@ use crate::case::{assert_says, file, properties, variable};
 #[test]
 fn all_mistakes_come_at_once() {
     let text = "[offhand.executors.mail]\ncore-sise = 3\nkeep-alive = 60\nrejection-policy = \"drop\"\nmax-size = -1\n";
-    file("app.toml", text).variable("OFFHAND_EXECUTORS_MAIL_PRESTART", "maybe").is_refused(&[
+    file("app.toml", text).variable("OFFHAND_EXECUTORS_MAIL_PRESTART", "maybe").fails_with(&[
         "app.toml:2: unknown key `offhand.executors.mail.core-sise`; the nearest known key is `offhand.executors.mail.core-size`",
         "app.toml:3: `offhand.executors.mail.keep-alive`: expected a duration",
         "app.toml:4: `offhand.executors.mail.rejection-policy`: expected one of block, abort, caller-runs",
@@ -24,26 +24,26 @@ fn a_missing_or_stray_level_is_an_unknown_key() {
         "offhand.executors.mail.pool.core-size",
         "offhand.executors.mail.core.size",
     ] {
-        properties(&format!("{key}=3")).is_refused(&[key, "`offhand.executors.mail.core-size`"]);
+        properties(&format!("{key}=3")).fails_with(&[key, "`offhand.executors.mail.core-size`"]);
     }
-    properties("offhand.executors.core-size=3").is_refused(&["`offhand.executors.default.core-size`"]);
-    file("app.yml", "offhand.executors.mail.core-size: [1]").is_refused(&["unknown key"]);
+    properties("offhand.executors.core-size=3").fails_with(&["`offhand.executors.default.core-size`"]);
+    file("app.yml", "offhand.executors.mail.core-size: [1]").fails_with(&["unknown key"]);
 }
 
 #[test]
 fn impossible_sizes_point_at_the_line() {
-    properties("\noffhand.executors.mail.core-size=11\n").is_refused(&["mail", "11", "10", "app.properties:2"]);
+    properties("\noffhand.executors.mail.core-size=11\n").fails_with(&["mail", "11", "10", "app.properties:2"]);
 }
 
 #[test]
 fn a_named_file_must_exist() {
-    variable("OFFHAND_CONFIG", "absent.toml").is_refused(&["absent.toml", "cannot read the settings file"]);
+    variable("OFFHAND_CONFIG", "absent.toml").fails_with(&["absent.toml", "cannot read the settings file"]);
 }
 
 #[test]
 fn the_programs_values_stay_out_of_messages() {
     properties("db.password=hunter2\noffhand.executors.mail.core-size=${db.password}\noffhand.executors.mail.max-size=${THREADS}\n")
-        .is_refused(&["app.properties:2:", "expected a whole number", "app.properties:3:", "nothing sets the placeholder `THREADS`"]);
+        .fails_with(&["app.properties:2:", "expected a whole number", "app.properties:3:", "nothing sets the placeholder `THREADS`"]);
 }
 
 #[test]
@@ -55,7 +55,7 @@ fn a_broker_url_is_never_shown() {
         "role=amqp://ann:hunter2@localhost",
         "broker=amqp://ann:${hunter2}@localhost",
     ] {
-        properties(&format!("offhand.executors.mail.{line}")).is_refused(&["app.properties:1:"]);
+        properties(&format!("offhand.executors.mail.{line}")).fails_with(&["app.properties:1:"]);
     }
 }
 
@@ -63,7 +63,7 @@ fn a_broker_url_is_never_shown() {
 #[test]
 fn a_broker_needs_the_feature() {
     variable("OFFHAND_EXECUTORS_MAIL_BROKER", "amqp://ann:hunter2@localhost")
-        .is_refused(&["variable OFFHAND_EXECUTORS_MAIL_BROKER", "`amqp` feature"]);
+        .fails_with(&["variable OFFHAND_EXECUTORS_MAIL_BROKER", "`amqp` feature"]);
 }
 
 #[test]
