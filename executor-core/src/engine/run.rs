@@ -82,16 +82,19 @@ impl Engine {
     #[inline]
     pub(crate) fn run(&self, claim: &mut Claim) {
         match claim.take_context() {
-            None => self.drive(claim),
+            None => {
+                self.drive(claim);
+                self.note_outcome(claim);
+            }
             Some(context) => self.run_in_context(claim, context),
         }
-        self.note_outcome(claim);
     }
 
     #[inline(never)]
     fn run_in_context(&self, claim: &mut Claim, mut context: Context) {
         self.in_context(claim, &mut context, |claim| self.drive(claim));
-        context.close();
+        self.note_outcome(claim);
+        claim.close_context(context);
     }
 
     #[inline]

@@ -259,7 +259,10 @@ impl Ptr {
             let text = catch(|| unsafe { (task.vtable.describe_output)(output?) });
             Cause::Returned(text.ok().flatten().unwrap_or_else(|| "one that panics when printed".into()))
         });
-        task.report(reporter, cause);
+        let trace = std::mem::take(&mut task.side().trace);
+        let mut failure = Some((reporter, cause));
+        trace.within(&mut || failure.take().into_iter().for_each(|(reporter, cause)| task.report(reporter, cause)));
+        contain(|| drop(trace));
     }
 }
 
@@ -392,12 +395,23 @@ impl Claim {
         self.side().reporter = Some(reporter.clone());
     }
 
+    /// A failure that may yet be reported keeps the caller's span, so that its log line names the request.
+    pub(crate) fn close_context(&self, mut context: Context) {
+        if self.stage != Stage::Output {
+            let mut side = self.side();
+            if side.reporter.is_some() {
+                side.trace = context.take_trace();
+            }
+        }
+        context.close();
+    }
+
     fn drop_body(&mut self) {
         if self.stage == Stage::Body {
             self.stage = Stage::Empty;
             // SAFETY: the slot is ours, and held the body.
             contain(|| unsafe { (self.vtable.drop_body)(self.cell.slot()) });
-            self.take_context().into_iter().for_each(Context::close);
+            self.take_context().into_iter().for_each(|context| self.close_context(context));
         }
     }
 }

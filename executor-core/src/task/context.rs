@@ -106,6 +106,10 @@ impl Context {
         panic.map_or(Ok(()), Err)
     }
 
+    pub(super) fn take_trace(&mut self) -> Trace {
+        std::mem::take(&mut self.trace)
+    }
+
     /// Stops the clock, drops what the decorators captured, and ends the span.
     pub(crate) fn close(mut self) {
         self.stopwatch = None;

@@ -6,6 +6,7 @@ use std::task::Waker;
 use super::ambient::Ambient;
 use super::context::Context;
 use super::origin::Origin;
+use super::trace::Trace;
 use crate::error::TaskError;
 use crate::failure::{Cause, Reporter, TaskFailure};
 use crate::support::unwind::contain;
@@ -32,6 +33,8 @@ pub(crate) struct Side {
     pub(crate) error: Option<TaskError>,
     /// Set if the outcome is a failure that must not go unseen.
     pub(crate) reporter: Option<Arc<Reporter>>,
+    /// The span in which that failure is reported.
+    pub(super) trace: Trace,
     /// Whoever last polled the handle.
     pub(crate) awaiter: Option<Waker>,
     /// Threads in `wait_timeout`, which any number may call at once.

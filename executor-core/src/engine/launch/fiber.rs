@@ -9,7 +9,7 @@ use async_task::Runnable;
 use super::guest::Visit;
 use crate::engine::{Blueprint, Config, Engine, Kind, QueueCapacity};
 use crate::failure::Reporter;
-use crate::task::{self, Claim, Context, ExecutorId, Origin, Stage};
+use crate::task::{self, Claim, ExecutorId, Origin, Stage};
 
 /// The pool behind a lightweight executor. It shares that one's id, and is in no list.
 pub(super) fn carriers(id: ExecutorId, owner: &Blueprint) -> Arc<Engine> {
@@ -62,7 +62,7 @@ fn poll_to_end(mut visit: Visit) -> impl Future<Output = ()> {
             }
             engine.note_outcome(claim);
             if let Some(context) = context.take() {
-                Context::close(*context);
+                claim.close_context(*context);
             }
             // A carrier cannot wait for a lent place to come back.
             seat.close_place();
