@@ -10,7 +10,7 @@ pub(crate) struct ExecutorId(pub(crate) u32);
 /// Where a call's body was written.
 #[derive(Clone, Copy)]
 pub(crate) struct Origin {
-    /// Gives the type name of an item or closure nested in the function.
+    /// Gives the type name of the function itself, or of a closure or a macro's marker item in it.
     pub(crate) nested_item: fn() -> &'static str,
     pub(crate) location: &'static Location<'static>,
 }
@@ -18,7 +18,8 @@ pub(crate) struct Origin {
 impl Origin {
     pub(crate) fn function(self) -> &'static str {
         let item = (self.nested_item)();
-        item.rsplit_once("::").map_or(item, |(function, _)| function.trim_end_matches("::{{closure}}"))
+        let within = ["::__path", "::_"].iter().find_map(|marker| item.strip_suffix(marker));
+        within.unwrap_or(item).trim_end_matches("::{{closure}}")
     }
 }
 
