@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::fmt;
 use std::sync::Arc;
-use std::thread::LocalKey;
+use std::thread::{self, LocalKey};
 
 use super::ambient::Ambient;
 use super::stopwatch::Stopwatch;
@@ -51,7 +51,12 @@ where
 /// ```
 pub fn carry<T: Clone + Send + 'static>(local: &'static LocalKey<RefCell<T>>) -> impl FnMut(Task<'_>) + Send + 'static {
     let mut carried = local.with_borrow(T::clone);
+    let caller = thread::current().id();
     move |task| {
+        // A caller that makes the call inside `with_borrow`, and runs it too, has the value in place.
+        if local.with(|value| value.try_borrow_mut().is_err()) && thread::current().id() == caller {
+            return task.run();
+        }
         local.with_borrow_mut(|value| std::mem::swap(value, &mut carried));
         task.run();
         local.with_borrow_mut(|value| std::mem::swap(value, &mut carried));

@@ -43,6 +43,8 @@ mod captured {
     use tracing::dispatcher::{self, DefaultGuard};
     use tracing::span::Entered;
 
+    use crate::support::unwind::contain;
+
     #[derive(Clone)]
     pub(super) struct CallerSpan {
         span: Span,
@@ -76,8 +78,10 @@ mod captured {
 
     impl Drop for CallerSpan {
         fn drop(&mut self) {
-            let _subscriber = self.bring_subscriber();
-            self.span = Span::none();
+            contain(|| {
+                let _subscriber = self.bring_subscriber();
+                drop(std::mem::replace(&mut self.span, Span::none()));
+            });
         }
     }
 }
