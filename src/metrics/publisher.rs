@@ -26,6 +26,7 @@ type ByName = BTreeMap<Arc<str>, (Group, &'static Timers)>;
 
 static BY_NAME: Mutex<ByName> = Mutex::new(BTreeMap::new());
 static STIRRED: AtomicBool = AtomicBool::new(false);
+static WARNED_OF_NAME_LIMIT: AtomicBool = AtomicBool::new(false);
 static THREAD: OnceLock<Thread> = OnceLock::new();
 
 fn by_name() -> MutexGuard<'static, ByName> {
@@ -44,7 +45,15 @@ impl Observer for Publisher {
             (Group::new(name.clone()), Box::leak(Box::new(Timers::new(name))))
         });
         group.add(executor);
-        *timers
+        let timers = *timers;
+        drop(by_name);
+        if !has_own_series && !WARNED_OF_NAME_LIMIT.swap(true, Relaxed) {
+            hooks::warn(format_args!(
+                "there are more than {NAME_LIMIT} executor names, so further ones are published as `{OTHER_NAMES}`; \
+                 give executors that come and go a shared `name`"
+            ));
+        }
+        timers
     }
 
     fn stir(&self) {
