@@ -11,4 +11,6 @@ pages! {
     annotations = "docs/annotations.md",
     #[cfg(feature = "config")]
     settings = "docs/settings.md",
+    #[cfg(feature = "metrics")]
+    observing = "docs/observing.md",
 }

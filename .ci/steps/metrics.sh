@@ -3,4 +3,4 @@
 set -euo pipefail
 
 cargo test -p offhand --features metrics --lib --test observe metrics
-cargo test -p offhand --features metrics --doc metrics
+cargo test -p offhand --features metrics --doc -- metrics observing
