@@ -59,12 +59,16 @@ pub(super) struct State {
     /// The running guests that count against `max_size`.
     pub(super) placed_guests: usize,
     pub(super) launching_backlog: bool,
+    /// Jobs that came up during a pause, and so lead `front` again.
+    pub(super) returned_jobs: usize,
     pub(super) spares: Vec<Spare>,
     /// Places that wait for the end of a pause, to be lent.
     pub(super) paused_places: Vec<Arc<Place>>,
 
     pub(super) holds: usize,
     pub(super) absences: Absences,
+    /// The tasks of this executor that await room in it.
+    pub(super) own_room_waiters: usize,
     pub(super) room_waiters: BTreeMap<Ticket, Waker>,
     pub(super) watchers: Vec<(Goal, Waker)>,
     pub(super) warned_of_overflow: bool,
@@ -89,10 +93,12 @@ impl State {
             guests: Slab::new(),
             placed_guests: 0,
             launching_backlog: false,
+            returned_jobs: 0,
             spares: Vec::new(),
             paused_places: Vec::new(),
             holds: 0,
             absences: Absences::default(),
+            own_room_waiters: 0,
             room_waiters: BTreeMap::new(),
             watchers: Vec::new(),
             warned_of_overflow: false,

@@ -8,6 +8,7 @@ use std::task::Waker;
 
 use crate::engine::Engine;
 use crate::engine::live::{self, Door};
+use crate::engine::seat::Seat;
 use crate::engine::state::Locked;
 use crate::protocol::Alert;
 
@@ -18,11 +19,12 @@ pub(in crate::engine) struct Ticket(u64);
 pub(crate) struct RoomWait<'a> {
     engine: &'a Engine,
     ticket: Option<Ticket>,
+    is_counted_as_own: bool,
 }
 
 impl<'a> RoomWait<'a> {
     pub(crate) fn new(engine: &'a Engine) -> Self {
-        Self { engine, ticket: None }
+        Self { engine, ticket: None, is_counted_as_own: false }
     }
 
     /// Whether a call would now be settled without waiting. If not, `waker` fires on a change.
@@ -43,12 +45,28 @@ impl<'a> RoomWait<'a> {
         drop((state, replaced));
         has_room
     }
+
+    /// As `poll`, for a future, which the search for deadlocks cannot see. It also ends when it is
+    /// awaited in each of the executor's places, as nobody is left to make room.
+    pub(crate) fn poll_as_future(&mut self, waker: &Waker) -> bool {
+        if self.poll(waker) {
+            return true;
+        }
+        let is_own = Seat::with_current(|seat| std::ptr::eq(&*seat.host.engine, self.engine));
+        if is_own != Some(true) {
+            return false;
+        }
+        let mut state = self.engine.lock();
+        state.own_room_waiters += usize::from(!std::mem::replace(&mut self.is_counted_as_own, true));
+        !state.paused && state.own_room_waiters >= state.max_places()
+    }
 }
 
 impl Drop for RoomWait<'_> {
     fn drop(&mut self) {
         if let Some(ticket) = self.ticket {
             let mut state = self.engine.lock();
+            state.own_room_waiters -= usize::from(self.is_counted_as_own);
             let waker = state.room_waiters.remove(&ticket);
             state.offer_room();
             drop((state, waker));

@@ -45,7 +45,9 @@ impl Job {
         let mut state = engine.lock();
         let task = state.handed_over.remove(key);
         if state.is_halted() {
-            state.front.push_front(task);
+            let position = state.returned_jobs.min(state.front.len());
+            state.front.insert(position, task);
+            state.returned_jobs += 1;
             return None;
         }
         if let Some(claim) = state.depart(task) {

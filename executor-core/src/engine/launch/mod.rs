@@ -40,8 +40,10 @@ impl Launcher {
     }
 
     pub(super) fn launch_or_queue(&self, engine: &Arc<Engine>, mut state: Locked<'_>, task: TaskRef) {
-        let is_first = state.front.is_empty();
-        state.front.push_back(task);
+        // An inline call waits only for a pause, never for those that an earlier one held up.
+        let is_first = state.front.is_empty() || matches!(self, Self::Inline) && !state.is_halted();
+        let position = if is_first { 0 } else { state.front.len() };
+        state.front.insert(position, task);
         if !is_first {
             drop(state);
             self.launch_backlog(engine);
@@ -105,6 +107,7 @@ impl Locked<'_> {
         if self.is_halted() || self.handed_over.len() + self.placed_guests >= self.max_places() {
             return None;
         }
+        self.returned_jobs = 0;
         let task = std::iter::from_fn(|| self.front.pop_front()).find(|task| task.status() == Status::Queued)?;
         let kind = task.kind();
         Some(Job::new(engine, self.handed_over.insert(task), kind))
