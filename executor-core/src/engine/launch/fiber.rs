@@ -7,6 +7,7 @@ use std::task::Poll;
 use async_task::Runnable;
 
 use super::guest::Visit;
+use crate::engine::seat::Host;
 use crate::engine::{Blueprint, Config, Engine, Kind, QueueCapacity};
 use crate::failure::Reporter;
 use crate::task::{self, Claim, ExecutorId, Origin, Stage};
@@ -47,7 +48,8 @@ pub(super) fn spawn(carriers: &Arc<Engine>, begin: impl FnOnce() -> Option<Visit
 }
 
 fn poll_to_end(mut visit: Visit) -> impl Future<Output = ()> {
-    let seat = visit.seat();
+    // Under its carrier, and not under a lender, which may end first.
+    let seat = visit.seat(Host::current());
     let mut context = visit.parts().1.take_context().map(Box::new);
     std::future::poll_fn(move |cx| {
         seat.within(|| {

@@ -67,9 +67,7 @@ impl Visit {
         Arc::new(Host { engine: self.engine.clone(), role: self.role, outer })
     }
 
-    /// A seat on the current thread, under whatever runs there or has lent its place.
-    pub(super) fn seat(&mut self) -> Seat {
-        let outer = self.lender.as_ref().map(Lender::host).or_else(Host::current);
+    pub(super) fn seat(&mut self, outer: Option<Arc<Host>>) -> Seat {
         Seat::new(self.host(outer), self.parts().1.id())
     }
 
@@ -80,31 +78,31 @@ impl Visit {
 
     /// Runs the call on a thread that has nothing else to do.
     pub(super) fn run_seated(mut self) {
-        let seat = self.seat();
-        seat.within(|| {
-            self.run_body();
-            self.end(Some(&seat));
+        let outer = self.lender.as_ref().map(Lender::host).or_else(Host::current);
+        self.on_borrowed_thread(|visit| {
+            let seat = visit.seat(outer);
+            seat.within(|| {
+                visit.run_body();
+                visit.end(Some(&seat));
+            });
         });
     }
 
     pub(super) fn run_on_caller(mut self) {
         let host = self.host(Host::current());
-        // On a runtime's own thread a future may hand its wake-up to the very thread that we block.
-        if self.parts().1.kind() == BodyKind::Async && runtime::is_tokio_thread() {
-            std::thread::scope(|scope| {
-                let helper = std::thread::Builder::new().name(format!("{}-caller", self.engine.name().escape_debug()));
-                // If it does not start, `end` finds the body still there.
-                drop(helper.spawn_scoped(scope, || host.within(|| self.run_body())));
-            });
-        } else {
-            runtime::unbudgeted(|| host.within(|| self.run_body()));
-        }
+        self.on_borrowed_thread(|visit| host.within(|| visit.run_body()));
         host.within(|| self.end(None));
+    }
+
+    /// If `work` gets no thread, `end` finds the body still there.
+    fn on_borrowed_thread(&mut self, work: impl FnOnce(&mut Self) + Send) {
+        let helper = (self.parts().1.kind() == BodyKind::Async).then(|| self.engine.name().clone());
+        runtime::borrow_thread(helper.as_deref(), || work(self));
     }
 
     fn run_body(&mut self) {
         let (engine, claim) = self.parts();
-        runtime::within(|| engine.run(claim));
+        engine.run(claim);
     }
 
     pub(super) fn end(&mut self, seat: Option<&Seat>) {
