@@ -11,6 +11,7 @@ use crate::engine::waiting;
 use crate::error::TaskError;
 use crate::support::lock;
 use crate::support::park::Deadline;
+use crate::support::unwind::contain;
 
 /// Waits for every call, and gives the outcomes in the order of `handles`.
 ///
@@ -31,22 +32,25 @@ pub fn join_all<R>(
 ) -> Vec<Result<R, TaskError>> {
     let deadline = Deadline::after(timeout);
     let handles: Vec<_> = handles.into_iter().collect();
-    if !handles.iter().all(|handle| handle.is_finished() || handle.wait_lending(deadline)) {
-        cancel_all(handles.iter());
+    if handles.iter().all(|handle| handle.is_finished() || handle.wait_lending(deadline)) {
+        return handles.into_iter().map(TaskHandle::join).collect();
     }
-    let outcome =
-        |handle: TaskHandle<R>| if handle.is_finished() { handle.join() } else { Err(TaskError::timed_out()) };
-    handles.into_iter().map(outcome).collect()
-}
-
-/// Last first, so that a worker that one frees does not begin the next.
-fn cancel_all<'a, R: 'a>(handles: impl DoubleEndedIterator<Item = &'a TaskHandle<R>>) {
-    for handle in handles.rev() {
-        handle.cancel();
-    }
+    // Decided before cancelling: what a body returns because it was cancelled is no result.
+    let outcome = |handle: TaskHandle<R>| {
+        if handle.is_finished() || handle.cancel() && handle.is_finished() {
+            handle.join()
+        } else {
+            Err(TaskError::timed_out())
+        }
+    };
+    // Last first, so that a worker that one frees does not begin the next.
+    let mut outcomes: Vec<_> = handles.into_iter().rev().map(outcome).collect();
+    outcomes.reverse();
+    outcomes
 }
 
 /// Yields each call's index and outcome as it ends, until all have or `timeout` has passed.
+/// Calls that have ended already come first, in the order of `handles`.
 ///
 /// ```
 /// # use offhand_core as offhand;
@@ -164,7 +168,8 @@ impl<E: fmt::Display> fmt::Display for NoSuccess<E> {
 impl<E: fmt::Display + fmt::Debug> std::error::Error for NoSuccess<E> {}
 
 /// Waits for the first call to return `Ok`, and cancels the rest, as it does when `timeout` ends.
-/// The failures that came before count as read.
+/// The failures that it passes over count as read; a call that is still running, and fails later,
+/// is reported.
 ///
 /// ```
 /// # use offhand_core as offhand;
@@ -187,6 +192,13 @@ pub fn first_success<T, E>(
     {
         result = outcome.map_err(NoSuccess::Task).and_then(|returned| returned.map_err(NoSuccess::Failed));
     }
-    cancel_all(order.handles.iter().flatten());
+    // Last first, as in `join_all`.
+    for handle in order.handles.iter().flatten().rev() {
+        handle.cancel();
+    }
+    let ended = order.handles.iter_mut().filter_map(|handle| handle.take_if(|handle| handle.is_finished()));
+    if result.is_ok() {
+        ended.for_each(|handle| contain(|| drop(handle.join())));
+    }
     result.map_err(|last| if order.left > 0 { NoSuccess::TimedOut } else { last })
 }
