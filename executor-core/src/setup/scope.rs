@@ -4,17 +4,21 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
 
 use super::configurer;
 use super::plan::Plan;
 use super::registry::Registry;
 use super::startup::{STARTED, Startup, process_handler};
-use crate::engine::Kind;
+use crate::engine::{Engine, Goal, Kind, live};
 use crate::executor::Options;
 use crate::exit::{Farewell, Patience};
 use crate::failure::{Handler, TaskFailure};
 use crate::support::lock;
+use crate::support::park::{Deadline, Parker};
 use crate::task::{Ambient, ScopeId, ScopeLink};
+
+const PATIENCE_WITH_BUILT: Duration = Duration::from_secs(30);
 
 /// The failures that nobody has read; `None` once the scope has ended.
 type Unread = Arc<Mutex<Option<Vec<TaskFailure>>>>;
@@ -22,6 +26,7 @@ type Unread = Arc<Mutex<Option<Vec<TaskFailure>>>>;
 /// The guard of a [`test_scope`].
 #[must_use = "the scope ends when this is dropped; bind it with `let _scope = ...`"]
 pub struct TestScope {
+    id: ScopeId,
     registry: Arc<Registry>,
     unread: Unread,
     outer: Ambient,
@@ -69,14 +74,30 @@ impl TestScope {
             Arc::new_cyclic(|registry| Registry::new(plan, recorder(id, registry.clone(), unread.clone()), Some(id)));
         let outer =
             Ambient { scope: Some(ScopeLink { id, registry: registry.clone() }), within_handler: false }.install();
-        Self { registry, unread, outer, thread_bound: PhantomData }
+        Self { id, registry, unread, outer, thread_bound: PhantomData }
+    }
+
+    /// Waits for the executors from `build()`, which are not ours to close: a static may hold one.
+    /// Gives the number of calls that each has admitted, unless the deadline came first.
+    fn await_built_executors(&self, deadline: Deadline) -> Option<Vec<u64>> {
+        let is_named = |engine: &Engine| self.registry.executors().any(|named| named.engine().id == engine.id);
+        let built = live::all().into_iter().filter(|engine| engine.scope == Some(self.id) && !is_named(engine));
+        let await_idle = |engine: Arc<Engine>| {
+            let mut admitted = None;
+            Parker::new().wait(deadline, |waker| {
+                admitted = engine.poll_goal(Goal::Idle, waker);
+                admitted.is_some()
+            });
+            admitted
+        };
+        built.map(await_idle).collect()
     }
 }
 
 /// Shows each failure to the program's configurer, within the scope, and keeps it.
 fn recorder(id: ScopeId, registry: Weak<Registry>, unread: Unread) -> Handler {
     Arc::new(move |failure| {
-        let Some(registry) = registry.upgrade() else { return failure.log() };
+        let Some(registry) = registry.upgrade() else { return process_handler()(failure) };
         let ambient = Ambient { scope: Some(ScopeLink { id, registry: registry.clone() }), within_handler: true };
         ambient.within(|| configurer::notify(&*registry.plan.configurer, &failure));
         if let Some(unread) = &mut *lock(&unread) {
@@ -89,11 +110,21 @@ impl Drop for TestScope {
     fn drop(&mut self) {
         let engines = self.registry.executors().map(|executor| executor.engine().clone()).collect();
         // A test that has failed may never open the gates at which its tasks wait.
+        let mut deadline = Deadline::after(PATIENCE_WITH_BUILT);
         if std::thread::panicking() {
             self.registry.executors().for_each(crate::Executor::shutdown_now);
+            deadline = Deadline::after(Duration::ZERO);
         }
         let mut farewell = Farewell::of(engines, Patience::Limited);
-        farewell.wait();
+        // Each side may make follow-up calls to the other.
+        let mut admitted = None;
+        loop {
+            farewell.wait();
+            let before = std::mem::replace(&mut admitted, self.await_built_executors(deadline));
+            if admitted.is_none() || admitted == before {
+                break;
+            }
+        }
         farewell.close();
         std::mem::take(&mut self.outer).install();
         let unread = lock(&self.unread).take().unwrap_or_default();
