@@ -75,14 +75,17 @@ fn waiting_in_the_queue_is_no_overrun() {
     });
 }
 
+#[cfg(feature = "tracing")]
 #[test]
 fn each_of_many_overruns_draws_its_own_warning() {
-    let outcome = in_child(|| {
+    crate::support::alone(|| {
+        let capture = crate::capture::Capture::global();
         let pool = ExecutorBuilder::fixed(4).warn_after(Duration::ZERO).build().unwrap();
         (0..500).for_each(|_| drop(pool.execute(std::thread::yield_now)));
         offhand::drain();
+        // A drain does not wait for a warning that the watching thread is still writing.
+        assert_eq!(capture.events.await_entries(500).len(), 500);
     });
-    assert_eq!(outcome.assert_success().stderr.matches(WARNING).count(), 500);
 }
 
 #[test]

@@ -68,7 +68,7 @@ impl Alarm {
     pub(super) fn disarm(self, now: Instant) {
         let Some(overrun) = lock(&SCHEDULE).pending.remove(&self) else { return };
         contain(move || {
-            if now > self.due {
+            if now >= self.due {
                 overrun.warn();
             }
         });
