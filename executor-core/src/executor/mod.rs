@@ -233,8 +233,8 @@ pub fn reconfigure(executor: &Executor, change: impl FnOnce(&mut Config)) -> Res
 }
 
 impl RejectedCall {
-    /// Passes the call to `executor`, where that one's decorators and policy apply in turn. A call
-    /// that goes round in a circle is rejected.
+    /// Passes the call to `executor`, where that one's decorators and policy apply in turn. Passing
+    /// it to its own executor tries again. A call that finds no room in 32 passes is rejected.
     pub fn forward(self, executor: &Executor) {
         self.forward_to(executor.engine());
     }

@@ -123,7 +123,8 @@ impl RejectedCall {
     pub(crate) fn forward_to(mut self, target: &Arc<Engine>) {
         let claim = self.take_claim();
         if Arc::ptr_eq(target, &self.engine) {
-            return self.engine.refuse(claim, Refusal::Full);
+            // A second try, for which the call has its decorators already.
+            return target.admit(claim.unclaim(target.id));
         }
         let context = claim.take_context();
         if let Some(task) = target.attach(context, claim.unclaim(target.id)) {
