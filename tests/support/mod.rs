@@ -14,5 +14,5 @@ pub use child::{alone, child_command, in_child, is_child};
 pub use drops::{DropCounter, DropToken, PanicOnDrop};
 pub use gate::Gate;
 pub use process::{Outcome, Process, example, example_with_features, run};
-pub use record::{Record, thread_name};
+pub use record::{Record, assert_mentions, thread_name};
 pub use waiting::{Background, GIVE_UP, background, block_on, eventually, eventually_eq, watchdog};

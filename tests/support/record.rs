@@ -54,3 +54,12 @@ impl<T> Default for Record<T> {
 pub fn thread_name() -> String {
     thread::current().name().unwrap_or_default().to_owned()
 }
+
+/// Asserts that `text` contains each of `parts`.
+#[track_caller]
+pub fn assert_mentions(text: impl ToString, parts: &[&str]) {
+    let text = text.to_string();
+    for part in parts {
+        assert!(text.contains(part), "{text:?} lacks {part:?}");
+    }
+}
