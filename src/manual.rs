@@ -9,6 +9,9 @@ macro_rules! pages {
 pages! {
     readme = "README.md",
     annotations = "docs/annotations.md",
+    errors = "docs/errors.md",
+    executors = "docs/executors.md",
+    spring = "docs/spring.md",
     #[cfg(feature = "config")]
     settings = "docs/settings.md",
     #[cfg(feature = "metrics")]
