@@ -52,7 +52,10 @@ impl<R> TaskHandle<R> {
 
     #[inline(never)]
     fn wait_lending(&self, deadline: Deadline) -> bool {
-        Spin::new().until(|| self.is_finished()) || waiting::block_on(deadline, |waker| self.poll_finished(waker))
+        // Spinning would only put off the loan, and on a busy machine each yield costs a time slice.
+        let lends = self.receipt.as_ref().is_some_and(waiting::may_lend_to);
+        !lends && Spin::new().until(|| self.is_finished())
+            || waiting::block_on(deadline, |waker| self.poll_finished(waker))
     }
 
     fn poll_finished(&self, waker: &Waker) -> bool {

@@ -92,7 +92,7 @@ impl Engine {
         if let Some(carriers) = carriers {
             fiber::spawn(carriers, move || Some(visit));
         } else if let Some(mailbox) = mailbox {
-            // If the factory's thread has died, the visit comes back, and dropping it ends the call.
+            // A spare outlives its mailbox, so this cannot fail.
             drop(mailbox.send(visit));
         }
         Loan::Made
@@ -116,12 +116,16 @@ impl Engine {
     fn start_spare(self: &Arc<Self>) -> Result<Spare, String> {
         let (mailbox, visits) = crossbeam_channel::unbounded();
         let identity = Arc::new(());
-        self.spawn((self.clone(), visits, identity.clone()), serve).map_err(|failure| failure.reason)?;
+        let (running, is_running) = crossbeam_channel::bounded(1);
+        self.spawn((self.clone(), visits, identity.clone(), running), serve).map_err(|failure| failure.reason)?;
+        is_running.recv().map_err(|_| self.note_body_not_run())?;
         Ok(Spare { mailbox, identity })
     }
 }
 
-fn serve((engine, visits, identity): (Arc<Engine>, Receiver<Visit>, Arc<()>)) {
+fn serve((engine, visits, identity, running): (Arc<Engine>, Receiver<Visit>, Arc<()>, Sender<()>)) {
+    // Sending fails only without a receiver, and ours is waited on.
+    let _ = running.send(());
     loop {
         match visits.recv_timeout(SPARE_KEEP_ALIVE) {
             Ok(visit) => {

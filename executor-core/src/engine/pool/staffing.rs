@@ -65,13 +65,18 @@ impl Recruit {
 impl Drop for Recruit {
     fn drop(&mut self) {
         if self.worker.is_some() {
-            self.engine.outcomes.count_spawn_failure();
-            self.dismiss(&Refusal::Unavailable("the thread factory's thread did not run its body".into()));
+            self.dismiss(&Refusal::Unavailable(self.engine.note_body_not_run().into()));
         }
     }
 }
 
 impl Engine {
+    /// Counts a thread whose factory claimed success and dropped its body. Returns the reason.
+    pub(in crate::engine) fn note_body_not_run(&self) -> &'static str {
+        self.outcomes.count_spawn_failure();
+        "the thread factory's thread did not run its body"
+    }
+
     /// Starts the workers that the waiting calls would have started, had they come now.
     pub(in crate::engine) fn staff(self: &Arc<Self>) {
         self.recruit_while(|state| {

@@ -41,6 +41,17 @@ struct Wait {
     waker: Waker,
 }
 
+impl Wait {
+    /// Whether there is room. An outside caller may take it first, so the thread has to look again.
+    fn wake_for_room_in(&self, engine: &Engine) -> bool {
+        let has_room = engine.peek(|state| state.has_vacancy());
+        if has_room {
+            self.waker.wake_by_ref();
+        }
+        has_room
+    }
+}
+
 /// Locked before any place or executor.
 static WAITS: Mutex<Slab<Wait>> = Mutex::new(Slab::new());
 
@@ -93,7 +104,7 @@ impl Search<'_> {
             Search { waits, reached: BTreeSet::new(), pending: vec![start], executors_seen: BTreeSet::new() };
         while let Some(key) = search.pending.pop() {
             let may_be_stuck = match &waits[key].blocker {
-                Blocker::Room(engine) => search.follow_executor(engine) && !engine.peek(|state| state.has_vacancy()),
+                Blocker::Room(engine) => search.follow_executor(engine) && !waits[key].wake_for_room_in(engine),
                 Blocker::Tasks(place) => place.all_targets(|target| search.follow(target)),
             };
             if !may_be_stuck {

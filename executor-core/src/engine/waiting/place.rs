@@ -52,6 +52,13 @@ impl Wants {
         }
         self.others.push_back(task);
     }
+
+    fn targets(&self) -> impl Iterator<Item = Target> {
+        // While the place is lent, the stand-in is what the calls behind it wait for.
+        let lent = self.lent_to.iter().map(|task| Target::RunningTask(task.id()));
+        let others = self.others.iter().rev().chain(&self.next).filter(|task| still_matters(task));
+        lent.chain(others.map(|task| task.queued_on().map_or(Target::RunningTask(task.id()), Target::QueueOf)))
+    }
 }
 
 impl Place {
@@ -80,20 +87,17 @@ impl Place {
         let engine = &self.host.engine;
         while let Some(task) = self.reserve_for_next() {
             let loan = engine.stand_in(&task, self);
-            if matches!(loan, Loan::Made) {
-                return;
+            // Noted before the place comes back, so that no search for a circle misses the call.
+            match loan {
+                Loan::Made => return,
+                Loan::Paused => lock(&self.wants).next.push_front(task),
+                Loan::Needless | Loan::NoThread(_) => lock(&self.wants).note_other(task),
             }
             self.take_back();
-            if matches!(loan, Loan::Paused) {
-                lock(&self.wants).next.push_front(task);
-                if engine.lend_after_pause(self) {
-                    return;
-                }
-            } else {
-                lock(&self.wants).note_other(task);
-            }
-            if matches!(loan, Loan::NoThread(_)) {
-                super::reconsider_deadlocks();
+            match loan {
+                Loan::Paused if engine.lend_after_pause(self) => return,
+                Loan::NoThread(_) => super::reconsider_deadlocks(),
+                Loan::Made | Loan::Paused | Loan::Needless => {}
             }
         }
     }
@@ -148,12 +152,12 @@ impl Place {
     /// Whether `is_stuck` holds for all that the task waits for, and there is something.
     pub(super) fn all_targets(&self, mut is_stuck: impl FnMut(Target) -> bool) -> bool {
         let wants = lock(&self.wants);
-        // While the place is lent, the stand-in is what the calls behind it wait for.
-        let lent = wants.lent_to.iter().map(|task| Target::RunningTask(task.id()));
-        let others = wants.others.iter().rev().chain(&wants.next).filter(|task| still_matters(task));
-        let others = others.map(|task| task.queued_on().map_or(Target::RunningTask(task.id()), Target::QueueOf));
-        let mut targets = lent.chain(others).peekable();
+        let mut targets = wants.targets().peekable();
         targets.peek().is_some() && targets.all(&mut is_stuck)
+    }
+
+    pub(super) fn has_several_targets(&self) -> bool {
+        lock(&self.wants).targets().nth(1).is_some()
     }
 
     /// A queued call of any executor's that the place could be lent to.
