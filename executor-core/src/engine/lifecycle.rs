@@ -1,6 +1,6 @@
 //! Pausing, changing and shutting down an executor, and waiting until it is idle or gone.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::task::Waker;
 
@@ -61,13 +61,16 @@ impl Absence {
     }
 
     pub(super) fn of_carrier(fiber: &Host) -> Self {
-        let carrier =
-            fiber.engine.carriers().map(|engine| Host { engine: engine.clone(), role: Role::Placed, outer: None });
-        Self::begin(carrier.iter(), Reason::Blocked)
+        Self::of(carrier_of(fiber).into_iter().collect(), Reason::Blocked)
     }
 
     fn begin<'a>(hosts: impl Iterator<Item = &'a Host>, reason: Reason) -> Self {
-        let absence = Self { hosts: hosts.map(|host| (host.engine.clone(), host.role)).collect(), reason };
+        let with_carrier = |host: &Host| std::iter::once((host.engine.clone(), host.role)).chain(carrier_of(host));
+        Self::of(hosts.flat_map(with_carrier).collect(), reason)
+    }
+
+    fn of(hosts: Vec<(Arc<Engine>, Role)>, reason: Reason) -> Self {
+        let absence = Self { hosts, reason };
         absence.count(|count| *count += 1);
         absence
     }
@@ -77,6 +80,11 @@ impl Absence {
             engine.change(|state| state.absences.count(*role, self.reason, step));
         }
     }
+}
+
+/// The place of the thread that polls a lightweight task.
+fn carrier_of(host: &Host) -> Option<(Arc<Engine>, Role)> {
+    host.engine.carriers().map(|carriers| (carriers.clone(), Role::Placed))
 }
 
 impl Drop for Absence {
@@ -155,7 +163,9 @@ impl Engine {
             abandons
         });
         if stopped {
-            self.abandon_queue(&Refusal::Abandoned, |_| true);
+            // The executor is busy while the handlers run, so one that exits or drains must be absent.
+            let host = Arc::new(Host { engine: self.clone(), role: Role::OnCaller, outer: Host::current() });
+            host.within(|| self.abandon_queue(&Refusal::Abandoned, |_| true));
         }
     }
 
@@ -165,7 +175,7 @@ impl Engine {
 
     /// The executor stays open, for the follow-up calls of tasks.
     pub(crate) fn begin_drain(self: &Arc<Self>) {
-        self.advance_to(Phase::Draining, Leftovers::AsConfigured);
+        self.advance_to(Phase::Draining, Leftovers::Run);
     }
 
     pub(crate) fn is_shut_down(&self) -> bool {
@@ -201,19 +211,30 @@ impl Engine {
 
     /// Stops waiting for tasks that called `exit` while another thread was exiting.
     pub(crate) fn excuse_tasks_stuck_in_exit(self: &Arc<Self>) {
-        let mut threads: Vec<(OsThread, Role)> = self.peek(|state| {
-            let workers = state.workers.iter().filter(|worker| worker.tally.read().1 != Progress::Idle);
-            let workers = workers.filter_map(|worker| Some((*worker.thread.get()?, Role::Placed)));
-            let guests = state.guests.iter().map(|(_, guest)| (guest.thread, guest.role));
-            workers.chain(guests).filter(|(thread, _)| !state.absences.stuck_threads.contains(thread)).collect()
-        });
-        threads.retain(|(thread, _)| thread.is_stuck_in_exit());
-        for (thread, role) in threads {
-            self.change(|state| {
-                state.absences.stuck_threads.insert(thread);
-                state.absences.count(role, Reason::Exiting, |count| *count += 1);
-            });
+        for (thread, hosts) in self.hosts_by_thread() {
+            if thread.is_stuck_in_exit() && self.lock().absences.stuck_threads.insert(thread) {
+                std::mem::forget(Absence::begin(hosts.iter().flat_map(Host::chain), Reason::Exiting));
+            }
         }
+    }
+
+    fn hosts_by_thread(self: &Arc<Self>) -> BTreeMap<OsThread, Vec<Host>> {
+        let mut threads = BTreeMap::<_, Vec<_>>::new();
+        let mut note = |thread, role, outer| {
+            let hosts = threads.entry(thread).or_default();
+            // Of the lightweight tasks that began on a thread, only one can be on it now.
+            if hosts.is_empty() || self.carriers().is_none() {
+                hosts.push(Host { engine: self.clone(), role, outer });
+            }
+        };
+        self.carriers().unwrap_or(self).peek(|state| {
+            let busy = state.workers.iter().filter(|worker| worker.tally.read().1 != Progress::Idle);
+            busy.filter_map(|worker| worker.thread.get()).for_each(|thread| note(*thread, Role::Placed, None));
+        });
+        self.peek(|state| {
+            state.guests.iter().for_each(|(_, guest)| note(guest.thread, guest.role, guest.lender.clone()))
+        });
+        threads
     }
 
     pub(super) fn on_termination(&self) {

@@ -36,7 +36,7 @@ pub(crate) use seat::as_drainer;
 pub use seat::{is_cancelled, is_shutting_down, is_task, must_not_stall};
 pub use stats::{RunningTask, Stats};
 pub use threads::ThreadBody;
-pub(crate) use threads::{ThreadFactory, join_threads_of_ended_executors};
+pub(crate) use threads::{ThreadFactory, detach_this_thread, join_threads_of_ended_executors};
 
 use crate::failure::Reporter;
 use crate::protocol::{Alerts, Permits, Wakeups};

@@ -1,9 +1,10 @@
 //! Starting threads, with or without the user's factory, and joining them at the end.
 
+use std::cell::Cell;
 use std::io;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
-use std::thread::{self, JoinHandle};
+use std::thread::{self, JoinHandle, ThreadId};
 
 use super::{Blueprint, Engine, live};
 use crate::support::unwind::catch;
@@ -22,6 +23,11 @@ struct Started {
 }
 
 static STARTED: Mutex<Started> = Mutex::new(Started { threads: Vec::new(), sweep_at: 0 });
+
+thread_local! {
+    /// Set on the threads that we start. Unlike `thread::current`, it outlives the destructors.
+    static OWN_ID: Cell<Option<ThreadId>> = const { Cell::new(None) };
+}
 
 pub(super) struct ThreadSource {
     owner: ExecutorId,
@@ -50,6 +56,7 @@ impl ThreadSource {
             builder = builder.stack_size(bytes);
         }
         let body = move || {
+            OWN_ID.set(Some(thread::current().id()));
             if thread::current().name() == Some(&name) {
                 os::keep_thread_number_visible(&prefix, number);
             }
@@ -94,9 +101,12 @@ impl Engine {
 pub(crate) fn join_threads_of_ended_executors() {
     let ended: Vec<_> = lock(&STARTED).threads.extract_if(.., |(owner, _)| live::find(*owner).is_none()).collect();
     for (_, thread) in ended {
-        if thread.thread().id() != thread::current().id() {
-            // Only the user's factory can have made it panic, and the panic hook has said so.
-            drop(thread.join());
-        }
+        // Only the user's factory can have made it panic, and the panic hook has said so.
+        drop(thread.join());
     }
+}
+
+/// For a thread that waits for the exit drain, which therefore must not join it.
+pub(crate) fn detach_this_thread() {
+    lock(&STARTED).threads.retain(|(_, thread)| Some(thread.thread().id()) != OWN_ID.get());
 }

@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use super::hook;
 use super::idle::poll_all_idle;
-use crate::engine::{Engine, Goal, Leftovers, as_drainer, live};
+use super::patience::{Stall, TICK, run_errand};
+use crate::engine::{Engine, Goal, Leftovers, as_drainer, join_threads_of_ended_executors, live};
 use crate::support::lock;
 use crate::support::log::stderr_line;
 use crate::support::park::{Deadline, Parker};
@@ -14,8 +16,8 @@ use crate::task::ExecutorId;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(3);
 const STALL_LIMIT: Duration = Duration::from_secs(30);
-/// How often to look for what sends no wake-up: a stall, or a task that is stuck in `exit`.
-const TICK: Duration = Duration::from_millis(200);
+/// How long the report of one abandoned call may take, before the drain goes on without it.
+const REPORT_LIMIT: Duration = Duration::from_secs(5);
 const NAMES_SHOWN: usize = 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -87,7 +89,7 @@ impl Farewell {
     pub(crate) fn wait(&mut self) {
         let parker = Parker::new();
         let mut next_line = Deadline::after(PROGRESS_INTERVAL);
-        let mut progress = ((0, 0), Deadline::after(STALL_LIMIT));
+        let mut stall = Stall::after(STALL_LIMIT);
         loop {
             let next_deadline = as_drainer(|| self.enforce_deadlines());
             if self.is_over(&parker) {
@@ -96,15 +98,12 @@ impl Farewell {
             parker.park(next_deadline.min(Deadline::after(TICK)));
 
             let engines = self.engines();
-            let completed = engines.iter().map(|engine| engine.stats().completed).sum();
-            let finished = (completed, engines.iter().map(|engine| engine.holds()).sum());
-            if finished != progress.0 || self.patience == Patience::Endless && !live::is_caller_held() {
-                progress = (finished, Deadline::after(STALL_LIMIT));
-            } else if progress.1.has_passed() {
+            let may_give_up = self.patience == Patience::Limited || live::is_caller_held() || hook::is_running();
+            if may_give_up && stall.has_come(engines.iter().map(|engine| progress_of(engine)).collect::<Vec<_>>()) {
                 let why = format!("no task has finished for {STALL_LIMIT:?}");
-                as_drainer(|| engines.iter().for_each(|engine| give_up(engine, &why)));
+                engines.iter().for_each(|engine| give_up(engine, &why));
             }
-            if self.only.is_none() && self.began.elapsed() >= TICK {
+            if hook::is_running() && self.began.elapsed() >= TICK {
                 engines.iter().for_each(Engine::excuse_tasks_stuck_in_exit);
             }
             if next_line.has_passed() {
@@ -121,9 +120,14 @@ impl Farewell {
         let mut next = Deadline::Never;
         for engine in self.engines() {
             let deadline = *self.deadlines.entry(engine.id).or_insert_with(|| {
-                engine.begin_drain();
-                let timeout = engine.config().shutdown_timeout;
-                timeout.and_then(|timeout| self.began.checked_add(timeout)).map_or(Deadline::Never, Deadline::At)
+                let config = engine.config();
+                if config.wait_for_tasks_on_shutdown {
+                    engine.begin_drain();
+                } else {
+                    abandon_queue(&engine);
+                }
+                let deadline = config.shutdown_timeout.and_then(|timeout| self.began.checked_add(timeout));
+                deadline.map_or(Deadline::Never, Deadline::At)
             });
             if deadline.has_passed() {
                 give_up(&engine, "its shutdown_timeout has passed");
@@ -135,18 +139,35 @@ impl Farewell {
     }
 
     /// Shuts the executors down, and waits until their workers have left.
-    pub(crate) fn close(self) {
+    pub(crate) fn close(mut self) {
         self.announce(DrainEvent::Ended);
-        let engines = self.engines();
-        engines.iter().for_each(|engine| engine.shut_down(Leftovers::Run));
-        let parker = Parker::new();
-        for engine in engines {
-            // Another drain may give it up meanwhile, or a last task may call `exit`.
-            let is_hopeless = || engine.has_exiting_task() || lock(&GIVEN_UP).contains(&engine.id);
-            while engine.poll_goal(Goal::Terminated, parker.waker()).is_none() && !is_hopeless() {
-                parker.park(Deadline::after(TICK));
-            }
+        self.engines().iter().for_each(|engine| engine.shut_down(Leftovers::Run));
+        // A call may have got in since the last wait.
+        self.wait();
+        let have_left = self.await_termination();
+        let are_joined = self.only.is_some() || run_errand(join_threads_of_ended_executors, STALL_LIMIT, || ());
+        if !(have_left && are_joined) {
+            stderr_line(format_args!(
+                "giving up on threads that are stuck in a thread factory or a thread-local's destructor"
+            ));
         }
+    }
+
+    fn await_termination(&self) -> bool {
+        let (parker, deadline) = (Parker::new(), Deadline::after(STALL_LIMIT));
+        // Another drain may give one up meanwhile, or a last task may call `exit`.
+        let lingers = |engine: &Arc<Engine>| {
+            engine.is_shut_down()
+                && !engine.has_exiting_task()
+                && engine.poll_goal(Goal::Terminated, parker.waker()).is_none()
+        };
+        while self.engines().iter().any(lingers) {
+            if deadline.has_passed() {
+                return false;
+            }
+            parker.park(Deadline::after(TICK));
+        }
+        true
     }
 }
 
@@ -156,14 +177,30 @@ fn is_idle(engine: &Engine) -> bool {
 
 /// Refuses what is queued, and stops waiting for what is running.
 fn give_up(engine: &Arc<Engine>, why: &str) {
-    let left = (!is_idle(engine)).then(|| what_is_left(engine));
-    if let Some(left) = &left {
-        stderr_line(format_args!("giving up on executor `{}`, as {why}; left unfinished: {left}", engine.name()));
+    if is_idle(engine) {
+        // A call that slips in meanwhile is seen at the next look.
+        return engine.shut_down(Leftovers::Run);
     }
-    engine.shut_down(Leftovers::Abandon);
-    if left.is_some() {
-        lock(&GIVEN_UP).insert(engine.id);
+    let (name, left) = (engine.name(), what_is_left(engine));
+    stderr_line(format_args!("giving up on executor `{name}`, as {why}; left unfinished: {left}"));
+    if !abandon_queue(engine) {
+        stderr_line(format_args!(
+            "a failure handler or destructor is stuck, so the calls left on executor `{name}` are not all reported"
+        ));
     }
+    lock(&GIVEN_UP).insert(engine.id);
+}
+
+/// False if the handlers and destructors that this runs have not all returned.
+fn abandon_queue(engine: &Arc<Engine>) -> bool {
+    let stopping = engine.clone();
+    run_errand(move || stopping.shut_down(Leftovers::Abandon), REPORT_LIMIT, || engine.stats().discarded)
+}
+
+/// Changes whenever a call ends.
+fn progress_of(engine: &Engine) -> (u64, usize) {
+    let stats = engine.stats();
+    (stats.completed + stats.ran_on_caller + stats.discarded, engine.holds())
 }
 
 fn what_is_left(engine: &Engine) -> String {

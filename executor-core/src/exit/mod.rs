@@ -3,6 +3,7 @@
 mod farewell;
 mod hook;
 mod idle;
+mod patience;
 #[cfg(unix)]
 mod signals;
 
@@ -15,7 +16,7 @@ pub(crate) use farewell::{Farewell, Patience};
 pub(crate) use hook::install_hook;
 pub use idle::{drain, drain_async};
 
-use crate::engine::{Absence, join_threads_of_ended_executors, live};
+use crate::engine::{Absence, detach_this_thread, live};
 use crate::support::unwind::catch;
 
 /// What SIGTERM and SIGINT do.
@@ -47,6 +48,7 @@ impl Guard {
 
 impl Drop for Guard {
     fn drop(&mut self) {
+        detach_this_thread();
         let _absence = Absence::for_exit();
         let _exiting = live::Exiting::begin();
         drain_for_exit(Patience::Endless);
@@ -59,7 +61,6 @@ fn drain_for_exit(patience: Patience) {
     farewell.wait();
     yield_to_signal();
     farewell.close();
-    join_threads_of_ended_executors();
     yield_to_signal();
 }
 

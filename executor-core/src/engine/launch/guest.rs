@@ -20,6 +20,8 @@ pub(in crate::engine) struct Guest {
     pub(in crate::engine) origin: Origin,
     pub(in crate::engine) began: Option<Instant>,
     pub(in crate::engine) thread: OsThread,
+    /// The task that waits for this one, if it runs on a stand-in thread.
+    pub(in crate::engine) lender: Option<Arc<Host>>,
 }
 
 /// A guest's call, from its beginning to its end, which dropping this brings about.
@@ -34,8 +36,14 @@ pub(in crate::engine) struct Visit {
 impl Locked<'_> {
     pub(super) fn admit_guest(&mut self, engine: &Arc<Engine>, claim: Claim, role: Role) -> Visit {
         let (origin, began) = (claim.origin(), engine.timed.then(Instant::now));
-        let key =
-            self.guests.insert(Guest { role, progress: Progress::Running, origin, began, thread: OsThread::current() });
+        let key = self.guests.insert(Guest {
+            role,
+            progress: Progress::Running,
+            origin,
+            began,
+            thread: OsThread::current(),
+            lender: None,
+        });
         if role == Role::Placed {
             self.placed_guests += 1;
             self.largest_pool_size = self.largest_pool_size.max(self.placed_guests);
@@ -73,7 +81,8 @@ impl Visit {
 
     /// Tells the books that the call runs on another thread than the one that began it.
     pub(super) fn move_to_this_thread(&self) {
-        self.engine.lock().guests[self.key].thread = OsThread::current();
+        let guest = &mut self.engine.lock().guests[self.key];
+        (guest.thread, guest.lender) = (OsThread::current(), self.lender.as_ref().map(Lender::host));
     }
 
     /// Runs the call on a thread that has nothing else to do.
