@@ -1,0 +1,14 @@
+//! Draining, pausing, executors that wait on themselves, and threads that cannot be had.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod blocking;
+mod cells;
+mod drain;
+mod fixtures;
+mod lending;
+mod model;
+mod pause;
+mod spawn_failure;
+mod stopping;

@@ -1,0 +1,196 @@
+//! Calls that succeed, fail, panic and make further calls, and all that may befall their handles.
+
+use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use fastrand::Rng;
+use offhand::{Executor, ExecutorBuilder, TaskError, TaskHandle, async_task, executor};
+
+use crate::ledger::{Ledger, Line, Witness};
+
+/// What the text of each body's failure has before the call's number.
+pub const FAILURE_MARK: &str = "call #";
+const MAX_DEPTH: u8 = 3;
+
+/// A panic that the panic hook does not print.
+pub fn panic_quietly(message: String) -> ! {
+    resume_unwind(Box::new(message))
+}
+
+pub struct World {
+    pub ledger: Ledger,
+    /// The first ones get the most calls.
+    pub executors: Vec<Executor>,
+    pub seed: u64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Plot {
+    Succeeds,
+    ReturnsAnError,
+    Panics,
+    ArgumentPanicsWhenDropped,
+    ErrorPanicsWhenDropped,
+}
+
+#[derive(Clone)]
+struct Call {
+    world: Arc<World>,
+    number: usize,
+    plot: Plot,
+}
+
+impl Call {
+    fn line(&self) -> &Line {
+        &self.world.ledger.lines[self.number]
+    }
+
+    fn panic(&self) -> ! {
+        panic_quietly(format!("{FAILURE_MARK}{}", self.number))
+    }
+}
+
+struct Argument {
+    call: Call,
+    depth: u8,
+    random: Rng,
+}
+
+impl Drop for Argument {
+    fn drop(&mut self) {
+        self.call.line().argument_drops.fetch_add(1, Relaxed);
+        if self.call.plot == Plot::ArgumentPanicsWhenDropped {
+            self.call.panic();
+        }
+    }
+}
+
+struct Error(Call);
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{FAILURE_MARK}{}", self.0.number)
+    }
+}
+
+impl Drop for Error {
+    fn drop(&mut self) {
+        self.0.line().errors_alive.fetch_sub(1, Relaxed);
+        if self.0.plot == Plot::ErrorPanicsWhenDropped {
+            self.0.panic();
+        }
+    }
+}
+
+impl Argument {
+    fn new(world: &Arc<World>, depth: u8) -> Option<Self> {
+        let number = world.ledger.open_line()?;
+        let mut random = Rng::with_seed(world.seed.rotate_left(32) ^ number as u64);
+        let plot = match random.u8(..100) {
+            0..4 => Plot::ReturnsAnError,
+            4 => Plot::Panics,
+            5 => Plot::ArgumentPanicsWhenDropped,
+            6 => Plot::ErrorPanicsWhenDropped,
+            _ => Plot::Succeeds,
+        };
+        Some(Self { call: Call { world: world.clone(), number, plot }, depth, random })
+    }
+
+    /// Notes that the body runs, and says how many calls it is to make.
+    fn begin(&mut self) -> u8 {
+        self.call.line().runs.fetch_add(1, Relaxed);
+        let one_in = if self.depth == 0 { 64 } else { 4 };
+        if self.depth < MAX_DEPTH && self.random.u8(..one_in) == 0 { self.random.u8(1..=3) } else { 0 }
+    }
+
+    fn end(self) -> Result<(), Error> {
+        let call = &self.call;
+        call.line().body_failed.store(call.plot != Plot::Succeeds, Relaxed);
+        match call.plot {
+            Plot::Succeeds | Plot::ArgumentPanicsWhenDropped => Ok(()),
+            Plot::Panics => call.panic(),
+            Plot::ReturnsAnError | Plot::ErrorPanicsWhenDropped => {
+                call.line().errors_alive.fetch_add(1, Relaxed);
+                Err(Error(call.clone()))
+            }
+        }
+    }
+}
+
+fn plain_body(mut argument: Argument) -> Result<(), Error> {
+    let (world, depth) = (&argument.call.world.clone(), argument.depth + 1);
+    let children: Vec<_> = (0..argument.begin()).filter_map(|_| Pending::call(world, depth)).collect();
+    children.into_iter().for_each(|child| child.settle(&mut argument.random));
+    argument.end()
+}
+
+#[executor("fibers")]
+fn fibers() -> ExecutorBuilder {
+    ExecutorBuilder::lightweight().core_size(2).max_size(16).queue_capacity(64)
+}
+
+#[async_task("fibers")]
+async fn async_body(mut argument: Argument) -> Result<(), Error> {
+    for _ in 0..argument.begin() {
+        if let Some(child) = Argument::new(&argument.call.world, argument.depth + 1) {
+            let call = child.call.clone();
+            read(&call, async_body(child).await);
+        }
+    }
+    argument.end()
+}
+
+pub struct Pending {
+    call: Call,
+    handle: TaskHandle<Result<(), Error>>,
+}
+
+impl Pending {
+    /// `None` once the round has had all its calls.
+    pub fn call(world: &Arc<World>, depth: u8) -> Option<Self> {
+        let mut argument = Argument::new(world, depth)?;
+        let call = argument.call.clone();
+        let target = match argument.random.u16(..1000) {
+            0..450 => 0,
+            450..750 => 1,
+            750..900 => 2,
+            900..902 => 3,
+            902..920 => 4,
+            _ => return Some(Self { call, handle: async_body(argument) }),
+        };
+        Some(Self { call, handle: world.executors[target].execute(|| plain_body(argument)) })
+    }
+
+    pub fn settle(self, random: &mut Rng) {
+        let Self { call, handle } = self;
+        if random.u8(..12) == 0 {
+            call.line().cancelled.store(handle.cancel(), Relaxed);
+        }
+        match random.u8(..100) {
+            0..40 => read(&call, handle.join()),
+            40 => drop(handle.wait_timeout(Duration::from_micros(20))),
+            _ => drop(handle),
+        }
+    }
+}
+
+fn read(call: &Call, outcome: Result<Result<(), Error>, TaskError>) {
+    let line = call.line();
+    let mark = match outcome {
+        Ok(Ok(())) => &line.read_success,
+        Ok(Err(error)) => {
+            assert_eq!(error.0.number, call.number);
+            drop(catch_unwind(AssertUnwindSafe(|| drop(error))));
+            &line.read_failure
+        }
+        Err(error) if error.to_string().ends_with(&format!("{FAILURE_MARK}{}", call.number)) => &line.read_failure,
+        Err(error) => {
+            call.world.ledger.note_refusal(&error, Witness::Handle { was_cancelled: line.cancelled.load(Relaxed) });
+            &line.read_refusal
+        }
+    };
+    mark.store(true, Relaxed);
+}

@@ -1,0 +1,113 @@
+//! The ledger run. Each round has fresh executors and a fresh ledger, so memory stays bounded.
+//!
+//! `STRESS_CALLS` sets the number of calls, and `STRESS_SEED` the first round's seed. A seed fixes
+//! the settings and each call's plot, but not the order in which threads run.
+
+use std::collections::VecDeque;
+use std::ops::{Add, Sub};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, RwLock, Weak};
+
+use fastrand::Rng;
+use offhand::{AsyncConfigurer, Cause, Executor, RejectionPolicy, TaskFailure};
+
+use crate::calls::{FAILURE_MARK, Pending, World, panic_quietly};
+use crate::ledger::{Ledger, Totals, Witness};
+use crate::meddling::Meddler;
+use crate::support::{Background, GIVE_UP, background, watchdog};
+
+const CALLS_PER_ROUND: u64 = 10_000;
+const CALLERS: usize = 6;
+
+static CURRENT: RwLock<Weak<World>> = RwLock::new(Weak::new());
+
+struct Bookkeeper;
+
+impl AsyncConfigurer for Bookkeeper {
+    fn on_failure(&self, failure: &TaskFailure) {
+        let world = CURRENT.read().unwrap().upgrade().expect("a failure came after its round");
+        match (failure.cause().to_string().split_once(FAILURE_MARK), failure.cause()) {
+            (Some((_, number)), _) => {
+                let number: usize = number.parse().unwrap();
+                world.ledger.lines[number].failure_reports.fetch_add(1, Relaxed);
+                // Seldom, as each of these failures then goes to stderr.
+                if number.is_multiple_of(499) {
+                    panic_quietly("the handler".into());
+                }
+            }
+            (None, Cause::Task(error)) => world.ledger.note_refusal(error, Witness::Handler),
+            (None, cause) => unreachable!("{cause}"),
+        }
+    }
+}
+
+fn make_calls(world: &Arc<World>, mut random: Rng) {
+    let (window, mut pending) = (random.choice([0, 8, 64, 512, 2048]).unwrap(), VecDeque::new());
+    while let Some(call) = Pending::call(world, 0) {
+        pending.push_back(call);
+        if pending.len() > window {
+            let call = if random.u8(..32) == 0 { pending.pop_back() } else { pending.pop_front() };
+            call.unwrap().settle(&mut random);
+        }
+    }
+    pending.into_iter().for_each(|call| call.settle(&mut random));
+}
+
+/// Says which round failed.
+struct Postmortem(Arc<World>);
+
+impl Drop for Postmortem {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("STRESS_SEED={} failed, with {:#?}", self.0.seed, self.0.executors);
+        }
+    }
+}
+
+fn round(seed: u64, fibers: &Executor) -> Totals {
+    let mut random = Rng::with_seed(seed);
+    let may_discard = random.bool();
+    let mut meddler = Meddler { random: random.fork(), may_discard };
+    let ledger = Ledger::new(CALLS_PER_ROUND as usize);
+    let world = Arc::new(World { ledger, executors: meddler.executors(), seed });
+    *CURRENT.write().unwrap() = Arc::downgrade(&world);
+    let _postmortem = Postmortem(world.clone());
+    fibers.set_rejection_policy(RejectionPolicy::Block).unwrap();
+    let before = Totals::of(&fibers.stats());
+
+    let caller = |_| {
+        let (world, random) = (world.clone(), random.fork());
+        background(move || make_calls(&world, random))
+    };
+    let mut threads: Vec<_> = (0..CALLERS).map(caller).collect();
+    let (meddled, lasting) = (world.clone(), fibers.clone());
+    threads.push(background(move || meddler.meddle(&meddled, &lasting)));
+    threads.into_iter().for_each(Background::join);
+    watchdog(offhand::drain);
+
+    let stats = world.executors.iter().chain([fibers]).map(Executor::stats);
+    let counted = stats.fold(Totals::default(), |sum, stats| {
+        assert_eq!((stats.active, stats.queued), (0, 0));
+        sum.combine(Totals::of(&stats), u64::add)
+    });
+    let counted = counted.combine(before, u64::sub);
+    world.ledger.audit(counted, may_discard);
+    world.executors.iter().for_each(Executor::shutdown);
+    assert!(world.executors.iter().all(|executor| executor.await_termination(GIVE_UP)));
+    counted
+}
+
+fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |value| value.parse().unwrap())
+}
+
+#[test]
+fn every_call_is_accounted_for() {
+    // A failed round may be stuck, and the guard would wait for it.
+    std::mem::forget(offhand::builder().configurer(Bookkeeper).start().unwrap());
+    let fibers = Executor::named("fibers").unwrap();
+    let (first, rounds) = (setting("STRESS_SEED", 0), setting("STRESS_CALLS", 100_000).div_ceil(CALLS_PER_ROUND));
+    let totals = (first..first + rounds).map(|seed| round(seed, &fibers));
+    let totals = totals.fold(Totals::default(), |sum, round| sum.combine(round, u64::add));
+    println!("{} calls: {totals:?}", rounds * CALLS_PER_ROUND);
+}
