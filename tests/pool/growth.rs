@@ -109,8 +109,9 @@ fn a_trickle_does_not_keep_surplus_threads() {
     for builder in [builder.clone(), builder.queue_capacity(0)] {
         let pool = builder.build().unwrap();
         meet(&pool, 8);
-        // A call every 10 ms or sooner: taken in turns, they would keep all eight.
+        // Taken in turns, these calls would keep all eight.
         let trickle = || {
+            std::thread::sleep(Duration::from_millis(40));
             value(pool.execute(|| ()));
             pool.stats().pool_size
         };

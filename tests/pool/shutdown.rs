@@ -116,11 +116,12 @@ fn later_calls_get_shut_down_under_every_policy() {
 #[test]
 fn a_blocked_caller_is_let_go() {
     for stop in WAYS_TO_STOP {
-        let Full { pool, gate, .. } = full(RejectionPolicy::Block);
+        let Full { pool, gate, queued } = full(RejectionPolicy::Block);
         let caller = blocked_call(&pool);
         stop(&pool);
         assert_eq!(refusal(caller.join()), ShutDown);
         gate.open();
+        assert!(outcome(queued).err().is_none_or(|error| error.kind() == ShutDown));
     }
 }
 
