@@ -1,0 +1,5 @@
+void run(void);
+
+int main(void) {
+    run();
+}
