@@ -32,6 +32,8 @@ pub mod __private;
 mod manual;
 #[cfg(feature = "metrics")]
 pub mod metrics;
+#[cfg(feature = "amqp")]
+pub mod remote;
 #[cfg(feature = "config")]
 pub mod settings;
 mod setup;

@@ -16,4 +16,6 @@ pages! {
     settings = "docs/settings.md",
     #[cfg(feature = "metrics")]
     observing = "docs/observing.md",
+    #[cfg(feature = "amqp")]
+    rabbitmq = "docs/rabbitmq.md",
 }

@@ -95,9 +95,18 @@ impl Overlay for Configured {
 
     fn apply(&self, plan: &mut Plan) {
         self.0.apply(plan);
+        #[cfg(feature = "amqp")]
+        offhand_amqp::hooks::prepare(plan, |executor| self.0.remote(executor));
+    }
+
+    #[cfg(feature = "amqp")]
+    fn probe(&self) -> Vec<offhand_core::Problem> {
+        offhand_amqp::hooks::probe()
     }
 
     fn started(self: Arc<Self>, _registry: &'static Registry) {
         self.0.warn();
+        #[cfg(feature = "amqp")]
+        offhand_amqp::hooks::start(_registry);
     }
 }

@@ -1,1 +1,43 @@
-//! RabbitMQ executors for offhand.
+//! RabbitMQ executors for [offhand](https://docs.rs/offhand).
+//!
+//! Depend on `offhand` with its feature `amqp`, which re-exports all that programs need from here.
+
+// Each module uses only those above it.
+mod error;
+mod io;
+
+mod broker;
+mod wire;
+
+mod task;
+
+mod caller;
+mod worker;
+
+mod binding;
+mod setup;
+
+mod call;
+mod dead_letters;
+
+pub use dead_letters::{DeadLetter, DeadLetters};
+pub use error::BrokerError;
+pub use worker::{Call, current_call};
+
+/// What the macros and the facade call. None of it is public API.
+#[doc(hidden)]
+pub mod hooks {
+    pub use crate::call::{call, call_async};
+    pub use crate::setup::{prepare, probe, start};
+    pub use crate::task::{RemoteEntry, RemoteTask, Returned, Runner};
+    pub use crate::wire::{ArgumentReader, ArgumentWriter, Malformed};
+}
+
+/// Every lock here guards data that is whole between any two statements.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
+fn warn(executor: &str, message: std::fmt::Arguments<'_>) {
+    offhand_core::hooks::warn(format_args!("executor `{executor}`: {message}"));
+}

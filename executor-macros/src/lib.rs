@@ -23,6 +23,8 @@ use proc_macro::TokenStream;
 /// |---|---|
 /// | `"name"` | The executor. Without it, the default one |
 /// | `skip` | Opts a method out of its block's attribute |
+/// | `remote = "name"` | Lets a broker carry the call, under this name. Needs the `amqp` feature |
+/// | `alias = "old"`, `version = 2` | A remote task's earlier name, and its version |
 /// | `crate = path` | Where `offhand` is, if the dependency is renamed or re-exported |
 ///
 /// `&str`, `&[T]` and `&Path` are copied at the call. `&self` and any other `&T` must be a

@@ -15,3 +15,6 @@ pub use self::probe::{FindErr, Probe, no_err};
 pub use self::registration::{definition, make_configurer, settings};
 pub use self::send_check::SendCheck;
 pub use crate::setup::{MainOptions, async_main, enter_main};
+
+#[cfg(feature = "amqp")]
+pub use offhand_amqp::hooks as remote;

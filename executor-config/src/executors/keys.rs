@@ -58,6 +58,18 @@ macro_rules! option {
     };
 }
 
+/// A key for a field of `Remote`.
+macro_rules! remote {
+    ($name:expr, $field:ident, $read:expr, $show:expr) => {
+        Key {
+            name: $name,
+            read: |plan, text| $read(text).map(|value| plan.remote.$field = value),
+            show: |_, remote| $show(&remote.$field),
+            class: Class::Remote,
+        }
+    };
+}
+
 pub(crate) const KIND: &str = "kind";
 pub(super) const QUEUE_CAPACITY: &str = "queue-capacity";
 pub(super) const BROKER: &str = "broker";
@@ -91,12 +103,13 @@ pub(crate) static KEYS: &[Key] = &[
         show: |_, remote| words::word_for(&remote.role, ROLES).unwrap_or_default().to_owned(),
         class: Class::Remote,
     },
-    Key {
-        name: "queue",
-        read: |plan, text| words::name(text).map(|queue| plan.remote.queue = queue),
-        show: |_, remote| remote.queue.clone(),
-        class: Class::Remote,
-    },
+    remote!("queue", queue, words::name, String::clone),
+    remote!("declare-queues", declare_queues, bool::from_setting, bool::to_string),
+    remote!("confirm-timeout", confirm_timeout, Duration::from_setting, duration::show),
+    remote!("result-timeout", result_timeout, Duration::from_setting, duration::show),
+    remote!("ack-timeout", ack_timeout, Duration::from_setting, duration::show),
+    remote!("retries", retries, u32::from_setting, u32::to_string),
+    remote!("retry-delays", retry_delays, Vec::from_setting, words::show_durations),
 ];
 
 pub(super) fn key(name: &str) -> &'static Key {

@@ -1,6 +1,7 @@
 //! The settings of an executor whose tasks go through a broker.
 
 use std::fmt;
+use std::time::Duration;
 
 use crate::value::{Expected, bare};
 
@@ -14,11 +15,34 @@ pub struct Remote {
     pub role: Role,
     /// The name of the work queue.
     pub queue: String,
+    /// False where an operator has made the queues, so that they are only checked.
+    pub declare_queues: bool,
+    /// How long a call waits for a broker that confirms nothing.
+    pub confirm_timeout: Duration,
+    /// How long a handle waits for the result of a confirmed call.
+    pub result_timeout: Duration,
+    /// How long the broker lets a worker hold a call before it gives it to another.
+    pub ack_timeout: Duration,
+    /// How often a call that returned `Err` is run again.
+    pub retries: u32,
+    /// The pauses before the first retry, the second and so on. The last one repeats.
+    pub retry_delays: Vec<Duration>,
 }
 
 impl Remote {
-    pub(super) fn defaults(executor: &str) -> Self {
-        Self { broker: None, role: Role::Both, queue: format!("offhand.{executor}") }
+    /// What `executor` has when the settings say nothing.
+    pub fn defaults(executor: &str) -> Self {
+        Self {
+            broker: None,
+            role: Role::Both,
+            queue: format!("offhand.{executor}"),
+            declare_queues: true,
+            confirm_timeout: Duration::from_secs(30),
+            result_timeout: Duration::from_secs(30 * 60),
+            ack_timeout: Duration::from_secs(30 * 60),
+            retries: 0,
+            retry_delays: [1, 10, 60, 600].map(Duration::from_secs).into(),
+        }
     }
 }
 

@@ -75,6 +75,10 @@ pub(super) fn show_deadline(deadline: &Option<Duration>) -> String {
     deadline.as_ref().map_or(NONE.to_owned(), duration::show)
 }
 
+pub(super) fn show_durations(durations: &[Duration]) -> String {
+    durations.iter().map(duration::show).collect::<Vec<_>>().join(",")
+}
+
 pub(super) fn policy(text: &str) -> Result<RejectionPolicy, Expected> {
     let timed = bare(text).trim_end_matches(')').split_once(|c: char| c.is_whitespace() || matches!(c, ':' | '('));
     let wait = timed.filter(|(word, _)| relaxed(word) == "blockfor").map(|(_, wait)| Duration::from_setting(wait));

@@ -44,6 +44,7 @@ impl<'a> Task<'a> {
             errors.extend(task.add(input).err());
         }
         errors.extend(check_output(&function.output()).err());
+        errors.extend(super::remote::check(&task).err());
         let combined = errors.into_iter().reduce(|mut all, next| {
             all.combine(next);
             all

@@ -7,7 +7,7 @@ use syn::{Pat, ReturnType};
 
 use super::ast::{Param, Receiver, Task};
 use super::passing::{Loan, Passing, Source};
-use super::{rename_self, signature};
+use super::{remote, rename_self, signature};
 use crate::function::Function;
 use crate::paths::{self, generated_at, hidden_variable};
 use crate::types;
@@ -28,6 +28,10 @@ fn hand_over(task: &Task<'_>, body: &Group) -> TokenStream {
     let (take, rebind): (TokenStream, TokenStream) =
         receiver.chain(params).map(|step| (step.on_caller, step.on_worker)).unzip();
 
+    if let Some(name) = &task.options.remote.name {
+        let send = remote::hand_over(task, name, &rebind, body);
+        return quote!(#take #send);
+    }
     let body = match task.receiver {
         Some(Receiver::Lent(_)) => &rename_self::in_body(body),
         _ => body,
@@ -38,11 +42,11 @@ fn hand_over(task: &Task<'_>, body: &Group) -> TokenStream {
         None => quote!(hand_over),
     };
     let output = types::for_annotation(&task.function.output());
-    let site = site(task);
+    let site = site_items(task);
     let inspect = inspector(task);
     quote! {
         #take
-        #private::#call::<#output, _, _>(#site, #work, #inspect)
+        #private::#call::<#output, _, _>({ #site &__SITE }, #work, #inspect)
     }
 }
 
@@ -58,8 +62,8 @@ pub fn deferred_body(function: &Function, prelude: &TokenStream, body: &Group) -
     }
 }
 
-/// A block that registers the call site and yields it.
-fn site(task: &Task<'_>) -> TokenStream {
+/// The items that define and register the call site, `__SITE`.
+pub fn site_items(task: &Task<'_>) -> TokenStream {
     let private = task.options.krate.private();
     let executor = match &task.options.executor {
         Some(name) => quote!(#name),
@@ -70,20 +74,19 @@ fn site(task: &Task<'_>) -> TokenStream {
         Some(_) => quote!(Async),
         None => quote!(Plain),
     };
-    quote!({
+    quote! {
         fn __path() -> &'static ::core::primitive::str {
             ::core::any::type_name_of_val(&__path)
         }
         static __SITE: #private::Site =
             #private::Site::new(__path, #executor, #location, #private::BodyKind::#kind);
         #private::inventory::submit!(#private::SiteEntry(&__SITE));
-        &__SITE
-    })
+    }
 }
 
 /// The zero-sized function that finds an `Err` in the result. It must be written here, where the
 /// result's type is concrete.
-fn inspector(task: &Task<'_>) -> TokenStream {
+pub fn inspector(task: &Task<'_>) -> TokenStream {
     let private = task.options.krate.private();
     if let ReturnType::Default = task.function.sig.output {
         return quote!(#private::no_err);

@@ -6,6 +6,7 @@ mod expand;
 mod fallback;
 mod options;
 mod passing;
+mod remote;
 mod rename_self;
 mod signature;
 

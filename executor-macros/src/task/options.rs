@@ -4,16 +4,18 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Attribute, Error, Ident, LitStr, Result, parse_quote};
 
+use super::remote::Remote;
 use crate::options::{self, Entry};
 use crate::paths::CratePath;
 use crate::types;
 
-const EXPECTED: &str = "an executor's name in double quotes, `skip` or `crate = path`";
+const EXPECTED: &str = "an executor's name in double quotes, `remote = \"name\"`, `skip` or `crate = path`";
 
 #[derive(Default)]
 pub struct Options {
     pub executor: Option<LitStr>,
     pub skip: Option<Ident>,
+    pub remote: Remote,
     pub krate: CratePath,
 }
 
@@ -24,6 +26,7 @@ impl Options {
         let parsed = options::parse(tokens, &mut this.krate, |entry| match entry {
             Entry::Name(name) => options::set_executor(&mut this.executor, name),
             Entry::Key(key, _) if key == "skip" => options::set_once(&mut this.skip, key.clone(), &key),
+            Entry::Key(key, input) if Remote::takes(&key) => this.remote.read(&key, input),
             other => Err(options::unknown(&other, EXPECTED)),
         });
         let checked = parsed.and_then(|()| this.check());
@@ -36,16 +39,19 @@ impl Options {
                 skip.span(),
                 "a skipped method runs on its caller; remove `skip` or the executor's name",
             )),
-            _ => Ok(()),
+            (Some(skip), None) if self.remote.name.is_some() => {
+                Err(Error::new(skip.span(), "a skipped method runs on its caller; remove `skip` or `remote`"))
+            }
+            _ => self.remote.check(),
         }
     }
 
     /// The attribute that expands a function with these options once its turn comes.
     pub fn to_deferred_attribute(&self) -> Attribute {
-        let krate = &self.krate;
+        let Self { krate, remote, .. } = self;
         let private = krate.private();
         let executor = self.executor.as_ref().map(|name| quote!(#name,));
-        parse_quote!(#[#private::deferred_task(#executor crate = #krate)])
+        parse_quote!(#[#private::deferred_task(#executor #remote crate = #krate)])
     }
 
     /// Takes the enclosing block's attribute off a method that has its own. Only the crate's path

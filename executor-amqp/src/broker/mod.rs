@@ -1,0 +1,140 @@
+//! The transport: connections, queues, confirmed publishing and consuming. It knows no task.
+
+mod address;
+mod backoff;
+mod courier;
+mod link;
+mod publisher;
+mod subscription;
+mod topology;
+
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use lapin::Channel;
+use lapin::options::{ConfirmSelectOptions, QueueDeleteOptions};
+use offhand_config::{BrokerUrl, Remote};
+use tokio::sync::watch;
+use tokio::time::timeout;
+
+pub(crate) use self::courier::Courier;
+use self::link::Link;
+pub(crate) use self::publisher::{Lane, Message, Parcel, Publisher, SendError};
+pub(crate) use self::subscription::{Received, Source, subscribe};
+pub(crate) use self::topology::Topology;
+use crate::error::BrokerError;
+use crate::{lock, warn};
+
+/// How long the broker may take over anything but a confirmation.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
+const MAX_REMEMBERED_TROUBLES: usize = 32;
+
+/// The queues that must exist before a channel is used.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Needs {
+    Nothing,
+    SharedQueues,
+    ReplyQueue,
+    AllQueues,
+}
+
+/// One executor's side of a broker.
+pub(crate) struct Broker {
+    pub topology: Topology,
+    executor: String,
+    /// Apart from `consuming`, since a broker that is short of memory stops reading from
+    /// connections that publish, and would not see their acknowledgements.
+    publishing: Link,
+    consuming: Link,
+    /// Has a receiver for each channel on which something may still be acknowledged.
+    open_channels: watch::Sender<()>,
+    /// What was logged since the broker last worked, so that each cause is logged once.
+    troubles: Mutex<HashSet<String>>,
+}
+
+impl Broker {
+    /// Checks the settings. Connects to nothing yet.
+    pub fn new(executor: &str, url: &BrokerUrl, settings: &Remote, capacity: Option<usize>) -> Result<Self, String> {
+        let nodes: Arc<[_]> = address::parse_nodes(url.expose())?.into();
+        let link = |job| {
+            let name = format!("offhand {executor} {job} (process {})", std::process::id());
+            Link::new(name, nodes.clone())
+        };
+        Ok(Self {
+            topology: Topology::new(settings, capacity)?,
+            executor: executor.into(),
+            publishing: link("publishing"),
+            consuming: link("consuming"),
+            open_channels: watch::Sender::new(()),
+            troubles: Mutex::default(),
+        })
+    }
+
+    pub async fn publishing_channel(&self, needs: Needs) -> Result<Channel, BrokerError> {
+        let channel = self.open(&self.publishing, needs).await?;
+        answer(channel.confirm_select(ConfirmSelectOptions::default())).await?;
+        Ok(channel)
+    }
+
+    pub async fn consuming_channel(&self, needs: Needs) -> Result<Channel, BrokerError> {
+        self.open(&self.consuming, needs).await
+    }
+
+    /// Deletes the reply queue, which would otherwise linger until it expires.
+    pub async fn close(&self) {
+        let _ = timeout(2 * CLOSE_TIMEOUT, self.open_channels.closed()).await;
+        let delete = async {
+            let channel = self.consuming.channel().await.ok()?;
+            channel.queue_delete((*self.topology.reply_queue()).clone(), QueueDeleteOptions::default()).await.ok()
+        };
+        let _ = timeout(CLOSE_TIMEOUT, delete).await;
+        tokio::join!(self.publishing.close(), self.consuming.close());
+    }
+
+    fn note_trouble(&self, error: &BrokerError) {
+        self.warn_once(format!("{error}; trying again"));
+    }
+
+    pub fn warn_once(&self, trouble: String) {
+        let mut troubles = lock(&self.troubles);
+        if troubles.len() < MAX_REMEMBERED_TROUBLES && troubles.insert(trouble.clone()) {
+            drop(troubles);
+            warn(&self.executor, format_args!("{trouble}"));
+        }
+    }
+
+    fn note_recovery(&self) {
+        let troubles = std::mem::take(&mut *lock(&self.troubles));
+        if !troubles.is_empty() {
+            warn(&self.executor, format_args!("the broker works again"));
+        }
+    }
+
+    async fn open(&self, link: &Link, needs: Needs) -> Result<Channel, BrokerError> {
+        let channel = link.channel().await?;
+        let declare = async {
+            if matches!(needs, Needs::SharedQueues | Needs::AllQueues) {
+                self.topology.declare_shared(&channel).await?;
+            }
+            if matches!(needs, Needs::ReplyQueue | Needs::AllQueues) {
+                self.topology.declare_reply(&channel).await?;
+            }
+            Ok(())
+        };
+        // Making a replicated queue takes an election, and there are several.
+        timeout(3 * ANSWER_TIMEOUT, declare).await.map_err(|_| unanswered())??;
+        Ok(channel)
+    }
+}
+
+/// Awaits a request to the broker, for a limited time.
+pub(crate) async fn answer<T>(request: impl Future<Output = lapin::Result<T>>) -> Result<T, BrokerError> {
+    let answered = timeout(ANSWER_TIMEOUT, request).await.map_err(|_| unanswered())?;
+    answered.map_err(BrokerError::from_client)
+}
+
+fn unanswered() -> BrokerError {
+    BrokerError::passing("the broker does not answer")
+}

@@ -1,0 +1,86 @@
+//! A function that is marked `remote`.
+
+use std::collections::BTreeMap;
+use std::pin::Pin;
+
+use offhand_core::Problem;
+use offhand_core::hooks::{ErrView, Site, inventory};
+use serde::Serialize;
+
+use crate::wire::{self, ArgumentReader, Malformed};
+
+/// The static that stands in each remote function.
+pub struct RemoteTask {
+    /// The function.
+    pub site: &'static Site,
+    /// What its calls are sent as.
+    pub name: &'static str,
+    /// Earlier names, whose calls it also runs.
+    pub aliases: &'static [&'static str],
+    /// It runs calls of this version and of lower ones.
+    pub version: u32,
+    /// Reads the arguments and runs the body.
+    pub runner: Runner,
+}
+
+/// Registers a remote function.
+pub struct RemoteEntry(pub &'static RemoteTask);
+
+inventory::collect!(RemoteEntry);
+
+type Running = Pin<Box<dyn Future<Output = Returned> + Send>>;
+
+/// A body behind its JSON.
+#[derive(Clone, Copy)]
+pub enum Runner {
+    /// A plain function.
+    Plain(fn(&ArgumentReader<'_>) -> Result<Returned, Malformed>),
+    /// An `async fn`.
+    Async(fn(&ArgumentReader<'_>) -> Result<Running, Malformed>),
+}
+
+/// A body's result, without its type.
+pub struct Returned {
+    pub(crate) json: Result<Vec<u8>, &'static str>,
+    /// The text of its `Err`, if it is one.
+    pub(crate) error: Option<String>,
+}
+
+impl Returned {
+    /// `inspect` finds the `Err` in a result.
+    pub fn of<R: Serialize>(result: R, inspect: impl Fn(&R) -> Option<ErrView<'_>>) -> Self {
+        let mut json = Vec::new();
+        let written = wire::write_json(&mut json, &result);
+        Self { json: written.map(|()| json), error: inspect(&result).map(|error| error.to_string()) }
+    }
+}
+
+/// One executor's remote functions, by name and by alias.
+pub(crate) type Catalogue = BTreeMap<&'static str, &'static RemoteTask>;
+
+/// The program's remote functions, by executor.
+pub(crate) fn catalogues(problems: &mut Vec<Problem>) -> BTreeMap<&'static str, Catalogue> {
+    let mut tasks: Vec<_> = inventory::iter::<RemoteEntry>.into_iter().map(|entry| entry.0).collect();
+    tasks.sort_by_key(|task| task.site.location());
+    let mut catalogues = BTreeMap::<_, Catalogue>::new();
+    for task in tasks {
+        let executor = task.site.executor();
+        for &name in std::iter::once(&task.name).chain(task.aliases) {
+            if let Some(first) = catalogues.entry(executor).or_default().insert(name, task) {
+                let (first, second) = (first.place(), task.place());
+                let message = format!(
+                    "executor `{executor}`: {first} and {second} are both called {name:?} on the wire; rename one"
+                );
+                problems.push(Problem::of(executor, message));
+            }
+        }
+    }
+    catalogues
+}
+
+impl RemoteTask {
+    fn place(&self) -> String {
+        let location = self.site.location();
+        format!("`{}` ({}:{})", self.site.function(), location.file(), location.line())
+    }
+}

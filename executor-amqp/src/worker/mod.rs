@@ -1,0 +1,186 @@
+//! Takes calls from the broker, runs them on the executor, and acknowledges them last of all.
+
+mod current;
+mod verdict;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use offhand_config::Remote;
+use offhand_core::hooks::ErrView;
+use offhand_core::hooks::remote::{self, Hold, Work};
+use offhand_core::{Executor, TaskHandle};
+use tokio::sync::{oneshot, watch};
+use tokio::task::JoinHandle;
+
+pub(crate) use self::current::CURRENT;
+pub use self::current::{Call, current_call};
+use self::verdict::{Judge, Next, Plan, Verdict};
+use crate::broker::{Broker, Courier, Message, Needs, Received, Source, subscribe};
+use crate::io;
+use crate::task::{Catalogue, RemoteTask, Returned, Runner};
+use crate::wire::{self, ArgumentReader, History, Malformed, Reply};
+
+/// For executors with no limit of their own. The broker holds back at 2,000.
+const MAX_PREFETCH: u16 = 1000;
+/// How soon the prefetch follows `resize`, `pause`, `resume` and `shutdown`.
+const SIZE_CHECK_INTERVAL: Duration = Duration::from_millis(500);
+
+/// `None` for a delivery that the broker took back before its turn came.
+type Run = Option<Result<Returned, Malformed>>;
+
+struct Worker {
+    judge: Judge,
+    broker: Arc<Broker>,
+    forwards: Courier,
+    replies: Courier,
+}
+
+/// A worker that is taking calls.
+pub(crate) struct Shift {
+    stop: oneshot::Sender<()>,
+    consuming: JoinHandle<()>,
+}
+
+impl Shift {
+    pub fn start(executor: &Executor, broker: &Arc<Broker>, settings: &Remote, tasks: Catalogue) -> Self {
+        let worker = Arc::new(Worker {
+            judge: Judge { executor: executor.clone(), tasks, retries: settings.retries },
+            broker: broker.clone(),
+            forwards: Courier::start(broker, Needs::SharedQueues, settings.confirm_timeout),
+            replies: Courier::start(broker, Needs::Nothing, settings.confirm_timeout),
+        });
+        let (stop, stopped) = oneshot::channel();
+        Self { stop, consuming: io::runtime().spawn(worker.consume(stopped)) }
+    }
+
+    /// Returns when no more calls will come. Those that came are still on the executor.
+    pub async fn end(self) {
+        drop(self.stop);
+        let _ = self.consuming.await;
+    }
+}
+
+impl Worker {
+    async fn consume(self: Arc<Self>, mut stopped: oneshot::Receiver<()>) {
+        let places = || u16::try_from(remote::open_places(&self.judge.executor)).unwrap_or(u16::MAX).min(MAX_PREFETCH);
+        let (work, work_prefetch) = watch::channel(places());
+        let (solo, solo_prefetch) = watch::channel(places().min(1));
+        let follow_the_executor = async move {
+            while tokio::time::timeout(SIZE_CHECK_INTERVAL, &mut stopped).await.is_err() {
+                for (prefetch, wanted) in [(&work, places()), (&solo, places().min(1))] {
+                    prefetch.send_if_modified(|count| std::mem::replace(count, wanted) != wanted);
+                }
+            }
+        };
+        let this = &self;
+        let consume = |source, prefetch| subscribe(&this.broker, source, prefetch, move |one| this.take(one, source));
+        tokio::join!(follow_the_executor, consume(Source::Work, work_prefetch), consume(Source::Solo, solo_prefetch));
+    }
+
+    /// On an executor that is shut down the message is left, and goes back when its channel closes.
+    fn take(self: &Arc<Self>, received: Received, source: Source) {
+        if let Some(hold) = remote::hold_for_delivery(&self.judge.executor) {
+            tokio::spawn(self.clone().handle(received, source, hold));
+        }
+    }
+
+    async fn handle(self: Arc<Self>, mut received: Received, source: Source, _hold: Hold) {
+        let body = Arc::new(std::mem::take(&mut received.delivery.data));
+        let properties = &received.delivery.properties;
+        let verdict = match self.judge.before_run(properties, source) {
+            Plan::Settle(verdict) => verdict,
+            Plan::Run(task, call) => match self.run(task, call, &received, body.clone()).await.transpose() {
+                Some(run) => self.judge.after_run(task.site, History::read(properties), run),
+                None => Next::Leave.into(),
+            },
+        };
+        self.carry_out(verdict, &received, body).await;
+    }
+
+    fn run(&self, task: &'static RemoteTask, call: Call, received: &Received, body: Arc<Vec<u8>>) -> TaskHandle<Run> {
+        let (executor, acker) = (&self.judge.executor, received.delivery.acker.clone());
+        let work = match task.runner {
+            Runner::Plain(run) => {
+                let run = move || run(&ArgumentReader::new(&body)?);
+                Work::plain(
+                    executor,
+                    task.site,
+                    move || acker.usable().then(|| CURRENT.sync_scope(Some(call), run)),
+                    failure,
+                )
+            }
+            Runner::Async(start) => {
+                let run = async move { Ok(ArgumentReader::new(&body).and_then(|arguments| start(&arguments))?.await) };
+                let run = async move { if acker.usable() { Some(CURRENT.scope(Some(call), run).await) } else { None } };
+                Work::future(executor, task.site, run, failure)
+            }
+        };
+        work.deliver()
+    }
+
+    /// A crash between any two steps costs a repeat, and never a call.
+    async fn carry_out(&self, Verdict { next, reply, report }: Verdict, received: &Received, body: Arc<Vec<u8>>) {
+        if let Some((site, cause)) = report {
+            let executor = self.judge.executor.clone();
+            let _ = tokio::task::spawn_blocking(move || remote::report(&executor, site, cause)).await;
+        }
+        let topology = &self.broker.topology;
+        let onward = match &next {
+            Next::Leave => return,
+            Next::Done | Next::Reject => None,
+            Next::Later(history, earlier) => Some((topology.retry(*earlier), *history, None)),
+            Next::Solo(history) => Some((&topology.solo, *history, None)),
+            Next::Dead(history, why) => Some((&topology.dead, *history, Some(why.as_str()))),
+        };
+        if let Some((queue, history, why)) = onward {
+            let properties = wire::forwarded(&received.delivery.properties, history, why);
+            if !self.forward(Message { queue: queue.name.clone(), properties, body }, received).await {
+                return;
+            }
+        }
+        if let Some(reply) = reply {
+            self.reply(reply, received).await;
+        }
+        match next {
+            Next::Reject => received.reject().await,
+            _ => received.acknowledge().await,
+        }
+    }
+
+    /// False if the delivery has gone back to the broker, or has to.
+    async fn forward(&self, message: Message, received: &Received) -> bool {
+        while received.delivery.acker.usable() {
+            if self.forwards.insist(message.clone()).await.is_ok() {
+                return true;
+            }
+            if offhand_core::is_shutting_down() {
+                break;
+            }
+        }
+        false
+    }
+
+    /// A lost reply is no reason to run the task again.
+    async fn reply(&self, reply: Reply, received: &Received) {
+        let call = &received.delivery.properties;
+        let (Some(queue), Some(id)) = (call.reply_to(), call.message_id()) else { return };
+        if self.broker.topology.is_reply_queue(queue.as_str()) {
+            let (properties, body) = reply.write(id.clone());
+            if let Err(error) =
+                self.replies.offer(Message { queue: queue.clone(), properties, body: body.into() }).await
+            {
+                self.broker.warn_once(format!("a reply {error}"));
+            }
+        }
+    }
+}
+
+/// Has the executor count the run as failed. The report is ours to make, once no retry is left.
+fn failure(run: &Run) -> Option<ErrView<'_>> {
+    match run.as_ref()? {
+        Ok(Returned { error: Some(text), .. }) | Err(Malformed(text)) => Some(ErrView::Display(text)),
+        Ok(Returned { json: Err(why), .. }) => Some(ErrView::Display(why)),
+        Ok(_) => None,
+    }
+}

@@ -1,0 +1,152 @@
+//! Decides what becomes of a message, before and after its task has run.
+
+use lapin::BasicProperties;
+use offhand_core::hooks::remote::task_error;
+use offhand_core::hooks::{BodyKind, Site};
+use offhand_core::{Cause, Executor, TaskError, TaskErrorKind};
+
+use super::Call;
+use crate::broker::Source;
+use crate::task::{Catalogue, RemoteTask, Returned};
+use crate::wire::{self, Envelope, Fault, History, Malformed, Reply, Unreadable};
+
+/// Lost deliveries after which a call runs only from the solo queue.
+const LOSSES_IN_COMPANY: u32 = 2;
+/// Further ones, from there, after which it is given up.
+const LOSSES_ALONE: u32 = 3;
+/// With the default delays, an unknown call waits 51 minutes for a worker that knows it.
+const MAX_DEFERRALS: u32 = 8;
+
+/// Stands in failure reports for a message that names no function of ours.
+static NO_FUNCTION: Site = Site::new(|| "an unknown task::", "", std::panic::Location::caller(), BodyKind::Plain);
+
+pub(super) enum Plan {
+    Run(&'static RemoteTask, Call),
+    Settle(Verdict),
+}
+
+pub(super) struct Verdict {
+    pub next: Next,
+    pub reply: Option<Reply>,
+    pub report: Option<(&'static Site, Cause)>,
+}
+
+pub(super) enum Next {
+    Done,
+    /// Back to the work queue, after a delay. It has waited this often before.
+    Later(History, u32),
+    Solo(History),
+    Dead(History, String),
+    /// To the dead letters by the broker's hand, since we could not publish it.
+    Reject,
+    /// Unacknowledged, so that the broker gives it to another worker.
+    Leave,
+}
+
+impl From<Next> for Verdict {
+    fn from(next: Next) -> Self {
+        Self { next, reply: None, report: None }
+    }
+}
+
+pub(super) struct Judge {
+    pub executor: Executor,
+    pub tasks: Catalogue,
+    pub retries: u32,
+}
+
+impl Judge {
+    pub fn before_run(&self, properties: &BasicProperties, source: Source) -> Plan {
+        let history = History::read(properties);
+        if wire::is_bulky(properties) {
+            let verdict = self.malformed(&NO_FUNCTION, history, "its headers are past 32 KiB");
+            return Plan::Settle(Verdict { next: Next::Reject, ..verdict });
+        }
+        let Envelope { id, task: name, version } = match Envelope::read(properties) {
+            Ok(envelope) => envelope,
+            Err(Unreadable::NewerFormat(format)) => {
+                return Plan::Settle(self.unknown(history, format!("format {format}")));
+            }
+            Err(Unreadable::Lacks(field)) => {
+                return Plan::Settle(self.malformed(&NO_FUNCTION, history, &format!("it has no valid `{field}`")));
+            }
+        };
+        Plan::Settle(match self.tasks.get(name) {
+            None => self.unknown(history, format!("the task {name:?}")),
+            Some(task) if version > task.version => self.unknown(history, format!("version {version} of {name:?}")),
+            Some(_) if source == Source::Work && history.lost_deliveries >= LOSSES_IN_COMPANY => {
+                Next::Solo(history).into()
+            }
+            Some(task) if history.lost_deliveries >= LOSSES_ALONE => {
+                let why = "the call was given up: again and again its worker died, was cut off or passed `ack-timeout`";
+                self.dead(task.site, history, Fault::Crashed, why.into())
+            }
+            Some(task) => return Plan::Run(task, Call { id: id.into(), attempt: history.attempt }),
+        })
+    }
+
+    pub fn after_run(
+        &self,
+        site: &'static Site,
+        history: History,
+        run: Result<Result<Returned, Malformed>, TaskError>,
+    ) -> Verdict {
+        let ran = History { attempt: history.attempt.saturating_add(1), ..history };
+        let Returned { json, error } = match run {
+            Ok(Ok(returned)) => returned,
+            Ok(Err(Malformed(why))) => return self.malformed(site, history, &why),
+            Err(error) if error.kind() == TaskErrorKind::ShutDown => return Next::Leave.into(),
+            Err(error) => {
+                let fault = if error.kind() == TaskErrorKind::Panicked { Fault::Panicked } else { Fault::NotRun };
+                let cause = Cause::Task(error);
+                let verdict = self.dead(site, ran, fault, cause.to_string());
+                return Verdict { report: Some((site, cause)), ..verdict };
+            }
+        };
+        let cause = error.map(Cause::Returned);
+        let next = match &cause {
+            Some(_) if history.retries < self.retries => {
+                return Next::Later(History { retries: history.retries + 1, ..ran }, history.retries).into();
+            }
+            Some(cause) if self.retries > 0 => Next::Dead(ran, format!("no retry was left, and {cause}")),
+            Some(_) | None => Next::Done,
+        };
+        let (reply, cause) = match json {
+            Ok(json) => (Reply::Returned(json), cause),
+            Err(why) => {
+                let why = format!("the task ran, but its result {why}");
+                let lost = self.cause(Fault::ResultLost, &why);
+                (Reply::Failed(Fault::ResultLost, why), cause.or(Some(lost)))
+            }
+        };
+        Verdict { next, reply: Some(reply), report: cause.map(|cause| (site, cause)) }
+    }
+
+    /// An updated worker may come, as during a deployment.
+    fn unknown(&self, history: History, what: String) -> Verdict {
+        let deferrals = history.deferrals;
+        if deferrals >= MAX_DEFERRALS {
+            return self.dead(&NO_FUNCTION, history, Fault::NotRun, format!("no worker knows {what}"));
+        }
+        if deferrals == 0 {
+            crate::warn(
+                self.executor.name(),
+                format_args!("this worker does not know {what}; the call waits for one that does"),
+            );
+        }
+        Next::Later(History { deferrals: deferrals + 1, ..history }, deferrals).into()
+    }
+
+    fn malformed(&self, site: &'static Site, history: History, why: &str) -> Verdict {
+        self.dead(site, history, Fault::Malformed, format!("the call is malformed: {why}"))
+    }
+
+    fn dead(&self, site: &'static Site, history: History, fault: Fault, why: String) -> Verdict {
+        let report = Some((site, self.cause(fault, &why)));
+        Verdict { next: Next::Dead(history, why.clone()), reply: Some(Reply::Failed(fault, why)), report }
+    }
+
+    fn cause(&self, fault: Fault, why: &str) -> Cause {
+        Cause::Task(task_error(&self.executor, fault.kind(), why.to_owned()))
+    }
+}

@@ -1,0 +1,173 @@
+//! The program that the fault tests start, kill and freeze: a caller, a worker or both.
+//!
+//! Its working directory is the test's folder. It ends when its standard input does.
+
+use std::fs::OpenOptions;
+use std::io::{self, Write};
+use std::ops::Range;
+use std::path::Path;
+use std::sync::mpsc;
+use std::time::Duration;
+use std::{env, process, thread};
+
+use offhand::remote::{self, DeadLetter, DeadLetters};
+use offhand::{
+    AsyncConfigurer, Executor, ExecutorBuilder, TaskError, TaskFailure, TaskHandle, async_configurer, async_task,
+    executor,
+};
+use offhand_amqp_tests::{Counts, Event, Function, Key, Letter, Order, Plan};
+
+type Answer = Result<String, String>;
+
+#[executor("jobs")]
+fn jobs() -> ExecutorBuilder {
+    Executor::builder().core_size(4)
+}
+
+#[async_task("jobs", remote = "work")]
+fn work(key: Key, plan: Plan) -> Answer {
+    follow(key, plan)
+}
+
+#[async_task("jobs", remote = "work-async")]
+async fn work_async(key: Key, plan: Plan, greeting: &str) -> Answer {
+    tokio::time::sleep(Duration::from_millis(1)).await;
+    follow(key, plan).map(|answer| format!("{greeting} {answer}"))
+}
+
+/// Stands for the next release: a test binds either this executor or `jobs` to its queue.
+#[executor("next")]
+fn next() -> ExecutorBuilder {
+    jobs()
+}
+
+#[async_task("next", remote = "labour", alias = "work")]
+fn labour(key: Key, plan: Plan, note: Option<&str>) -> Answer {
+    follow(key, plan).map(|answer| format!("{answer} {note:?}"))
+}
+
+#[async_task("next", remote = "work-async", version = 2)]
+fn work_v2(key: Key, plan: Plan) -> Answer {
+    follow(key, plan)
+}
+
+fn follow(key: Key, plan: Plan) -> Answer {
+    let call = remote::current_call();
+    let attempt = call.as_ref().map_or(1, remote::Call::attempt);
+    record(Event::Started {
+        key,
+        id: call.map(|call| call.id().into()),
+        attempt,
+        process: process::id(),
+        thread: thread::current().name().unwrap_or_default().into(),
+    });
+    let gate_is_open = || Path::new("gate").exists();
+    match plan {
+        Plan::Return | Plan::Carry(_) => {}
+        Plan::WaitAtGate => {
+            while !gate_is_open() {
+                thread::sleep(Duration::from_millis(20));
+            }
+        }
+        Plan::FailBefore(good) if attempt < good => return Err(format!("attempt {attempt}")),
+        Plan::FailBefore(_) => {}
+        Plan::PanicUntilGate => assert!(gate_is_open(), "the gate is shut"),
+        Plan::AbortProcess => process::abort(),
+        Plan::ReturnBytes(length) => return Ok("x".repeat(length)),
+        Plan::FollowUp(next) => drop(work(next, Plan::Return)),
+    }
+    record(Event::Finished(key));
+    Ok(key.to_string())
+}
+
+#[derive(Default)]
+struct Recorder;
+
+#[async_configurer]
+impl AsyncConfigurer for Recorder {
+    fn on_failure(&self, failure: &TaskFailure) {
+        record(Event::Reported { process: process::id(), text: failure.to_string() });
+    }
+}
+
+fn record(event: Event) {
+    let line = serde_json::to_string(&event).unwrap() + "\n";
+    let ledger = OpenOptions::new().append(true).open("ledger");
+    // Without its ledger the test is over, and a task may still be waiting at the gate.
+    ledger.and_then(|mut file| file.write_all(line.as_bytes())).unwrap_or_else(|_| process::abort());
+}
+
+fn record_end(key: Key, end: Result<Answer, TaskError>) {
+    record(Event::Resolved(key, end.map_err(|e| (format!("{:?}", e.kind()), e.to_string()))));
+}
+
+/// One thread calls and another waits for confirmations, so that many calls are in flight.
+fn call(function: Function, keys: Range<Key>, plan: Plan) {
+    let (made, to_confirm) = mpsc::channel::<(Key, TaskHandle<Answer>)>();
+    thread::spawn(move || {
+        for (key, handle) in to_confirm {
+            match handle.confirmed().join() {
+                Ok(handle) => {
+                    record(Event::Confirmed(key));
+                    thread::spawn(move || record_end(key, handle.join()));
+                }
+                Err(error) => record_end(key, Err(error)),
+            }
+        }
+    });
+    for key in keys {
+        record(Event::Made(key));
+        let handle = match function {
+            Function::Plain => work(key, plan.clone()),
+            Function::Async => work_async(key, plan.clone(), "hello"),
+            Function::Next => labour(key, plan.clone(), Some("new")),
+            Function::NextV2 => work_v2(key, plan.clone()),
+        };
+        made.send((key, handle)).unwrap();
+    }
+}
+
+fn key_of(letter: &DeadLetter) -> Option<Key> {
+    let arguments: serde_json::Value = serde_json::from_slice(letter.body()).ok()?;
+    arguments["key"].as_u64()?.try_into().ok()
+}
+
+fn obey(order: Order) -> Result<(), offhand::BoxError> {
+    let jobs = Executor::named("jobs")?;
+    match order {
+        Order::Call(function, keys, plan) => {
+            thread::Builder::new().name("caller".into()).spawn(move || call(function, keys, plan))?;
+        }
+        Order::Fire(keys, plan) => keys.for_each(|key| drop(work(key, plan.clone()))),
+        Order::ListDead => {
+            let letter = |dead: &DeadLetter| Letter {
+                key: key_of(dead),
+                reason: dead.reason().into(),
+                body: dead.body().into(),
+            };
+            record(Event::Dead(DeadLetters::of("jobs")?.list(1000)?.iter().map(letter).collect()));
+        }
+        Order::PutBack(key) => {
+            let count = DeadLetters::of("jobs")?.put_back(|dead| key_of(dead) == Some(key))?;
+            record(Event::PutBack(count));
+        }
+        Order::Resize(size) => jobs.resize(size, size)?,
+        Order::Pause => jobs.pause(),
+        Order::Resume => jobs.resume(),
+        Order::RecordStats => {
+            let offhand::Stats { completed, failed, rejected, discarded, ran_on_caller, .. } = jobs.stats();
+            record(Event::Stats(Counts { completed, failed, rejected, discarded, ran_on_caller }));
+        }
+    }
+    Ok(())
+}
+
+fn main() -> Result<(), offhand::BoxError> {
+    if env::var_os("LOG_EVERYTHING").is_some() {
+        let everything = tracing_subscriber::filter::LevelFilter::TRACE;
+        tracing_subscriber::fmt().with_max_level(everything).with_writer(io::stderr).init();
+    }
+    let _guard = offhand::builder().start()?;
+    record(Event::Ready { process: process::id() });
+    io::stdin().lines().try_for_each(|line| obey(serde_json::from_str(&line?)?))
+}

@@ -1,0 +1,96 @@
+//! What the fault tests and the program that they drive, `node`, say to each other.
+//!
+//! Orders go in on the program's standard input. Events come out through the ledger: a file that
+//! every process of a test appends to, and that outlives them and the broker.
+#![allow(missing_docs)]
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+/// Names a call, apart from the id that the library gives it.
+pub type Key = u32;
+
+/// What a task's body does.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Plan {
+    Return,
+    /// Waits until the test opens its gate.
+    WaitAtGate,
+    /// Returns `Err` before this attempt.
+    FailBefore(u32),
+    /// Panics until the test opens its gate.
+    PanicUntilGate,
+    AbortProcess,
+    /// Has an argument this large.
+    Carry(String),
+    ReturnBytes(usize),
+    /// Makes the call with this key, and drops its handle.
+    FollowUp(Key),
+}
+
+/// Which function is called. `Next` and `NextV2` belong to the program's next release.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Function {
+    Plain,
+    Async,
+    Next,
+    NextV2,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Order {
+    /// Makes the calls, and records what becomes of each handle.
+    Call(Function, Range<Key>, Plan),
+    /// Makes the calls and drops their handles.
+    Fire(Range<Key>, Plan),
+    ListDead,
+    PutBack(Key),
+    Resize(usize),
+    Pause,
+    Resume,
+    RecordStats,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Event {
+    Ready {
+        process: u32,
+    },
+    Made(Key),
+    Confirmed(Key),
+    Started {
+        key: Key,
+        id: Option<String>,
+        attempt: u32,
+        process: u32,
+        thread: String,
+    },
+    Finished(Key),
+    /// The handle gave the body's result, or the kind and text of its error.
+    Resolved(Key, Result<Result<String, String>, (String, String)>),
+    /// `on_failure` was called.
+    Reported {
+        process: u32,
+        text: String,
+    },
+    Dead(Vec<Letter>),
+    PutBack(usize),
+    Stats(Counts),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Counts {
+    pub completed: u64,
+    pub failed: u64,
+    pub rejected: u64,
+    pub discarded: u64,
+    pub ran_on_caller: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Letter {
+    pub key: Option<Key>,
+    pub reason: String,
+    pub body: Vec<u8>,
+}

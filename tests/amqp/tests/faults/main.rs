@@ -1,0 +1,17 @@
+//! Remote tasks on a real broker, while processes, connections and nodes fail.
+//!
+//! ```text
+//! scripts/rabbitmq.sh start
+//! cargo test -p offhand-amqp-tests -- --include-ignored
+//! ```
+#![cfg(unix)]
+
+mod rig;
+
+mod bad_messages;
+mod broker_faults;
+mod everyday;
+mod full_queue;
+mod releases;
+mod security;
+mod worker_faults;
