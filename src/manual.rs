@@ -12,6 +12,9 @@ pages! {
     errors = "docs/errors.md",
     executors = "docs/executors.md",
     spring = "docs/spring.md",
+    #[cfg(feature = "tokio")]
+    async_code = "docs/async.md",
+    testing = "docs/testing.md",
     #[cfg(feature = "config")]
     settings = "docs/settings.md",
     #[cfg(feature = "metrics")]
