@@ -46,6 +46,7 @@ pub(crate) fn all() -> Vec<Arc<Engine>> {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(u8)]
+#[cfg_attr(not(unix), allow(dead_code, reason = "only Unix has signals"))]
 pub(crate) enum Stage {
     Running,
     /// An exit drain is under way.
@@ -68,6 +69,7 @@ pub(crate) fn stage() -> Stage {
     }
 }
 
+#[cfg(unix)]
 pub(crate) fn set_signal_stage(stage: Stage) {
     SIGNAL_STAGE.store(stage);
 }
