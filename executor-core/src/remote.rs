@@ -131,7 +131,7 @@ impl<R> Resolver<R> {
         match outcome {
             Ok(value) => {
                 *lock(&self.value) = Some(value);
-                claim.take_context().map(Context::close);
+                claim.take_context().into_iter().for_each(Context::close);
                 claim.step(Waker::noop()).unwrap_or_else(|_| unreachable!("the body only moves the value"));
             }
             Err(error) => claim.fail(error),

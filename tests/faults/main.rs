@@ -5,6 +5,7 @@ mod support;
 
 mod blocking;
 mod cells;
+mod crossings;
 mod drain;
 mod fixtures;
 mod lending;

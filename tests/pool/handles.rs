@@ -108,3 +108,11 @@ fn accepted_neither_waits_nor_takes_the_bodys_failure() {
     assert_eq!(error_kind(pool.execute(|| panic!("ran")).accepted().unwrap()), TaskErrorKind::Panicked);
     gate.open();
 }
+
+#[test]
+fn a_call_that_a_panicking_policy_dropped_was_not_accepted() {
+    let Full { pool, gate, .. } = full(RejectionPolicy::custom(|_| panic!("the policy")));
+    let answer = pool.execute(|| ()).accepted();
+    gate.open();
+    assert_eq!(answer.unwrap_err().kind(), TaskErrorKind::Panicked);
+}

@@ -125,7 +125,7 @@ impl Engine {
         drop(state);
         places.iter().for_each(waiting::Place::lend_to_next);
         self.dispatch_backlog();
-        waiting::reconsider_deadlocks();
+        waiting::reconsider_deadlocks(self);
         result
     }
 

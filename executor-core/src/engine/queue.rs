@@ -91,6 +91,12 @@ impl Locked<'_> {
         }
     }
 
+    /// Claims any call that a launcher has and has not begun.
+    pub(super) fn take_handed_over(&mut self) -> Option<Claim> {
+        let queued = self.handed_over.iter().map(|(_, task)| task).find(|task| task.status() == Status::Queued);
+        queued.cloned().and_then(|task| self.depart(task))
+    }
+
     /// Claims a call wherever it stands in this executor's queue, and frees its place.
     pub(super) fn withdraw(&mut self, task: &TaskRef) -> Option<Claim> {
         let claim = self.depart(task.clone())?;

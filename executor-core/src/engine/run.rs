@@ -10,7 +10,6 @@ use super::{Engine, waiting};
 use crate::error::{TaskError, TaskErrorKind};
 use crate::failure::Cause;
 use crate::support::park::Deadline;
-use crate::support::unwind::Panic;
 use crate::task::{BodyKind, Claim, Context, Stage};
 
 /// Where a thread stands with its call.
@@ -61,10 +60,6 @@ impl Engine {
     /// Ends a call without running it. It may run user code, so no lock may be held.
     pub(crate) fn refuse(&self, claim: Claim, refusal: Refusal) {
         claim.refuse(self.error_for(refusal), &self.reporter);
-    }
-
-    pub(super) fn refuse_after_panic(&self, claim: Claim, culprit: &str, panic: Panic) {
-        self.refuse_with(claim, TaskError::panicked(self.name(), culprit, panic));
     }
 
     /// As `refuse`, for an error that was made elsewhere.

@@ -3,11 +3,11 @@
 //! These thread-locals have no destructors, so the exit hook can still read them.
 
 use std::cell::{Cell, RefCell};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use super::live::{self, Stage};
 use super::state::Phase;
-use super::waiting::Place;
+use super::waiting::{AwaitedRoom, Place};
 use super::{Engine, Kind};
 use crate::support::runtime;
 use crate::task::{self, TaskId};
@@ -37,6 +37,7 @@ pub(super) struct Seat {
     pub(super) task: Cell<TaskId>,
     /// Made when the task first waits for another.
     pub(super) place: RefCell<Option<Arc<Place>>>,
+    pub(super) room: RefCell<Weak<AwaitedRoom>>,
 }
 
 scoped_tls::scoped_thread_local!(static HOST: Arc<Host>);
@@ -59,7 +60,7 @@ impl Host {
 
 impl Seat {
     pub(super) fn new(host: Arc<Host>, task: TaskId) -> Self {
-        Self { host, task: Cell::new(task), place: RefCell::new(None) }
+        Self { host, task: Cell::new(task), place: RefCell::new(None), room: RefCell::default() }
     }
 
     pub(super) fn within<R>(&self, code: impl FnOnce() -> R) -> R {

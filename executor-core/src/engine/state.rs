@@ -67,8 +67,6 @@ pub(super) struct State {
 
     pub(super) holds: usize,
     pub(super) absences: Absences,
-    /// The tasks of this executor that await room in it.
-    pub(super) own_room_waiters: usize,
     pub(super) room_waiters: BTreeMap<Ticket, Waker>,
     pub(super) watchers: Vec<(Goal, Waker)>,
     pub(super) warned_of_overflow: bool,
@@ -98,7 +96,6 @@ impl State {
             paused_places: Vec::new(),
             holds: 0,
             absences: Absences::default(),
-            own_room_waiters: 0,
             room_waiters: BTreeMap::new(),
             watchers: Vec::new(),
             warned_of_overflow: false,

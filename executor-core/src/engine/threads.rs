@@ -99,7 +99,9 @@ impl Engine {
 
 /// Lets those threads finish their thread-local destructors.
 pub(crate) fn join_threads_of_ended_executors() {
-    let ended: Vec<_> = lock(&STARTED).threads.extract_if(.., |(owner, _)| live::find(*owner).is_none()).collect();
+    // An executor leaves the list a moment after it has terminated.
+    let has_ended = |owner| live::find(owner).is_none_or(|engine| engine.has_reached(super::Goal::Terminated));
+    let ended: Vec<_> = lock(&STARTED).threads.extract_if(.., |(owner, _)| has_ended(*owner)).collect();
     for (_, thread) in ended {
         // Only the user's factory can have made it panic, and the panic hook has said so.
         drop(thread.join());

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::hook;
 use super::idle::poll_all_idle;
 use super::patience::{Stall, TICK, run_errand};
-use crate::engine::{Engine, Goal, Leftovers, as_drainer, join_threads_of_ended_executors, live};
+use crate::engine::{Engine, Goal, Leftovers, RunningTask, as_drainer, join_threads_of_ended_executors, live};
 use crate::support::lock;
 use crate::support::log::stderr_line;
 use crate::support::park::{Deadline, Parker};
@@ -205,9 +205,10 @@ fn progress_of(engine: &Engine) -> (u64, usize) {
 
 fn what_is_left(engine: &Engine) -> String {
     let running = engine.running_tasks();
-    let mut counts = BTreeMap::<String, usize>::new();
-    running.iter().for_each(|task| *counts.entry(task.place_in_source()).or_default() += 1);
-    let name = |(task, count): (&String, &usize)| {
+    let mut counts = BTreeMap::<_, (&RunningTask, usize)>::new();
+    running.iter().for_each(|task| counts.entry(task.location()).or_insert((task, 0)).1 += 1);
+    let name = |(_, (task, count)): (_, &(&RunningTask, usize))| {
+        let task = task.place_in_source();
         if *count == 1 { format!("; {task}") } else { format!("; {count} of {task}") }
     };
     let names: String = counts.iter().take(NAMES_SHOWN).map(name).collect();

@@ -101,12 +101,12 @@ impl<R> TaskHandle<R> {
     /// If the call was rejected or discarded, or its executor is shut down or unavailable. The
     /// failure then counts as read.
     pub fn accepted(self) -> Result<Self, TaskError> {
-        use TaskErrorKind::{Discarded, Rejected, ShutDown, Unavailable};
-        let error = self.receipt.as_ref().filter(|_| self.is_finished()).and_then(|receipt| receipt.error_kind());
-        match error {
-            Some(Rejected | Discarded | ShutDown | Unavailable) => self.join().map(|_| unreachable!("it has an error")),
-            _ => Ok(self),
+        let is_refusal =
+            |receipt: &Receipt<R>| receipt.was_refused() && receipt.error_kind() != Some(TaskErrorKind::Cancelled);
+        if self.receipt.as_ref().is_some_and(is_refusal) {
+            return self.join().map(|_| unreachable!("a refused call has an error"));
         }
+        Ok(self)
     }
 }
 

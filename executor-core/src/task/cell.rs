@@ -63,7 +63,7 @@ pub(crate) enum Status {
 }
 
 /// Unique among the cells that are alive.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct TaskId(usize);
 
 scoped_tls::scoped_thread_local!(static RUNNING: TaskView);
@@ -134,6 +134,11 @@ impl TaskView {
 
     pub(crate) fn error_kind(&self) -> Option<TaskErrorKind> {
         lock(self.side.get()?).error.as_ref().map(TaskError::kind)
+    }
+
+    /// Whether the call ended without an executor running it.
+    pub(crate) fn was_refused(&self) -> bool {
+        self.status() == Status::Done && self.side.get().is_some_and(|side| lock(side).refused)
     }
 
     pub(crate) fn custody(&self) -> Custody {
@@ -262,7 +267,6 @@ impl Ptr {
         let trace = std::mem::take(&mut task.side().trace);
         let mut failure = Some((reporter, cause));
         trace.within(&mut || failure.take().into_iter().for_each(|(reporter, cause)| task.report(reporter, cause)));
-        contain(|| drop(trace));
     }
 }
 
@@ -387,6 +391,7 @@ impl Claim {
         if !matches!(error.kind(), TaskErrorKind::Discarded | TaskErrorKind::Cancelled) {
             self.report_if_unread(reporter);
         }
+        self.side().refused = true;
         self.fail(error);
     }
 

@@ -13,7 +13,7 @@ mod vtable;
 
 pub(crate) use ambient::{Ambient, ScopeId, ScopeLink};
 pub(crate) use cell::{
-    Claim, Receipt, Stage, Status, TaskId, TaskRef, new_async, new_plain, running_task_is_cancelled,
+    Claim, Receipt, Stage, Status, TaskId, TaskRef, TaskView, new_async, new_plain, running_task_is_cancelled,
 };
 pub(crate) use context::{Context, Decorator, decorator};
 pub use context::{Task, carry};

@@ -29,6 +29,7 @@ pub(crate) struct Side {
     pub(crate) custody: Custody,
     pub(crate) context: Option<Context>,
     pub(crate) within_handler: bool,
+    pub(super) refused: bool,
     /// Why there is no output.
     pub(crate) error: Option<TaskError>,
     /// Set if the outcome is a failure that must not go unseen.

@@ -8,7 +8,9 @@ use crate::engine::Engine;
 use crate::engine::live::{self, Door, Stage};
 use crate::engine::run::Refusal;
 use crate::engine::state::{Load, Locked};
-use crate::task::{Claim, Context, TaskRef};
+use crate::error::TaskError;
+use crate::support::unwind::Panic;
+use crate::task::{Claim, Context, TaskRef, TaskView};
 
 /// How far past its capacity a call may stretch the queue.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,14 +58,15 @@ impl Engine {
 
     #[inline(never)]
     fn call_with_context(self: &Arc<Self>, task: TaskRef) {
-        if let Some(task) = self.attach(Context::capture(), task) {
-            self.admit(task);
+        match self.attach(Context::capture(), &task) {
+            Ok(()) => self.admit(task),
+            Err(panic) => self.refuse_undecorated(task.claim().expect("nobody else knows of the call"), panic),
         }
     }
 
     /// For a caller that bounds its own calls, and must neither wait nor run them.
     pub(crate) fn call_past_capacity(self: &Arc<Self>, task: TaskRef) {
-        if let Some(claim) = self.attach(None, task).and_then(TaskRef::claim)
+        if let Some(claim) = task.claim().and_then(|claim| self.attach_to_claim(None, claim))
             && let Err(full) = self.offer(claim, Stretch::Unlimited)
         {
             self.refuse(full.claim, Refusal::Full);
@@ -72,23 +75,32 @@ impl Engine {
 
     /// For a call that found no room elsewhere.
     pub(crate) fn call_on_caller(self: &Arc<Self>, task: TaskRef) {
-        if let Some(claim) = self.attach(Context::capture(), task).and_then(TaskRef::claim) {
+        if let Some(claim) = task.claim().and_then(|claim| self.attach_to_claim(Context::capture(), claim)) {
             self.run_on_caller(claim);
         }
     }
 
-    /// Adds this executor's part to the call's context. `None` if that ended the call.
-    pub(super) fn attach(&self, context: Option<Context>, task: TaskRef) -> Option<TaskRef> {
+    /// Adds this executor's part to the call's context.
+    fn attach(&self, context: Option<Context>, task: &TaskView) -> Result<(), Panic> {
         if context.is_none() && !self.clock.is_on() && self.decorators.is_empty() {
-            return Some(task);
+            return Ok(());
         }
         let mut context = context.unwrap_or_default();
         context.set_stopwatch(self.clock.stopwatch_for_new_call(task.origin()));
         let decorated = context.decorate(&self.decorators);
         task.set_context(context);
-        let Err(panic) = decorated else { return Some(task) };
-        self.refuse_after_panic(task.claim()?, "a task decorator", panic);
+        decorated
+    }
+
+    /// `None` if that ended the call.
+    pub(super) fn attach_to_claim(&self, context: Option<Context>, claim: Claim) -> Option<Claim> {
+        let Err(panic) = self.attach(context, &claim) else { return Some(claim) };
+        self.refuse_undecorated(claim, panic);
         None
+    }
+
+    fn refuse_undecorated(&self, claim: Claim, panic: Panic) {
+        self.refuse_with(claim, TaskError::panicked(self.name(), "a task decorator", panic));
     }
 
     pub(in crate::engine) fn admit(self: &Arc<Self>, task: TaskRef) {
@@ -109,9 +121,14 @@ impl Engine {
 
     #[cold]
     fn admit_without_permit(self: &Arc<Self>, task: TaskRef) {
-        if let Some(claim) = task.claim()
-            && let Err(full) = self.offer(claim, Stretch::None)
-        {
+        if let Some(claim) = task.claim() {
+            self.admit_claimed(claim);
+        }
+    }
+
+    /// The call shows as queued only once it is counted, so its handle may be out already.
+    pub(super) fn admit_claimed(self: &Arc<Self>, claim: Claim) {
+        if let Err(full) = self.offer(claim, Stretch::None) {
             self.apply_policy(full);
         }
     }
@@ -140,7 +157,7 @@ impl Engine {
                 }
                 None if matches!(state.config.rejection_policy, RejectionPolicy::DiscardOldest) => {
                     // With nothing to evict, a worker is taking the last call: there will be room.
-                    let Some(oldest) = state.take_oldest() else {
+                    let Some(oldest) = state.take_oldest().or_else(|| state.take_handed_over()) else {
                         drop(state);
                         std::thread::yield_now();
                         continue;

@@ -124,11 +124,10 @@ impl RejectedCall {
         let claim = self.take_claim();
         if Arc::ptr_eq(target, &self.engine) {
             // A second try, for which the call has its decorators already.
-            return target.admit(claim.unclaim(target.id));
+            return target.admit_claimed(claim);
         }
-        let context = claim.take_context();
-        if let Some(task) = target.attach(context, claim.unclaim(target.id)) {
-            target.admit(task);
+        if let Some(claim) = target.attach_to_claim(claim.take_context(), claim) {
+            target.admit_claimed(claim);
         }
     }
 }

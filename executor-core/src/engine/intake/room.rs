@@ -3,13 +3,14 @@
 //! Each freed place wakes the first in line. Whoever leaves the line passes the turn on if there
 //! is still room, so a waiter that makes no call costs the others nothing.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::task::Waker;
 
 use crate::engine::Engine;
 use crate::engine::live::{self, Door};
-use crate::engine::seat::Seat;
 use crate::engine::state::Locked;
+use crate::engine::waiting::AwaitedRoom;
 use crate::protocol::Alert;
 
 /// A position in the line, which a waiter keeps if another takes the room first.
@@ -17,14 +18,14 @@ use crate::protocol::Alert;
 pub(in crate::engine) struct Ticket(u64);
 
 pub(crate) struct RoomWait<'a> {
-    engine: &'a Engine,
+    engine: &'a Arc<Engine>,
     ticket: Option<Ticket>,
-    is_counted_as_own: bool,
+    awaited: Option<Arc<AwaitedRoom>>,
 }
 
 impl<'a> RoomWait<'a> {
-    pub(crate) fn new(engine: &'a Engine) -> Self {
-        Self { engine, ticket: None, is_counted_as_own: false }
+    pub(crate) fn new(engine: &'a Arc<Engine>) -> Self {
+        Self { engine, ticket: None, awaited: None }
     }
 
     /// Whether a call would now be settled without waiting. If not, `waker` fires on a change.
@@ -46,19 +47,13 @@ impl<'a> RoomWait<'a> {
         has_room
     }
 
-    /// As `poll`, for a future, which the search for deadlocks cannot see. It also ends when it is
-    /// awaited in each of the executor's places, as nobody is left to make room.
+    /// As `poll`, for a future. It also ends when nobody is left to make room.
     pub(crate) fn poll_as_future(&mut self, waker: &Waker) -> bool {
-        if self.poll(waker) {
+        if self.awaited.take().is_some_and(|awaited| awaited.is_let_through()) || self.poll(waker) {
             return true;
         }
-        let is_own = Seat::with_current(|seat| std::ptr::eq(&*seat.host.engine, self.engine));
-        if is_own != Some(true) {
-            return false;
-        }
-        let mut state = self.engine.lock();
-        state.own_room_waiters += usize::from(!std::mem::replace(&mut self.is_counted_as_own, true));
-        !state.paused && state.own_room_waiters >= state.max_places()
+        self.awaited = AwaitedRoom::note(self.engine, waker);
+        false
     }
 }
 
@@ -66,7 +61,6 @@ impl Drop for RoomWait<'_> {
     fn drop(&mut self) {
         if let Some(ticket) = self.ticket {
             let mut state = self.engine.lock();
-            state.own_room_waiters -= usize::from(self.is_counted_as_own);
             let waker = state.room_waiters.remove(&ticket);
             state.offer_room();
             drop((state, waker));

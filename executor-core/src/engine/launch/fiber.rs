@@ -51,7 +51,9 @@ fn poll_to_end(mut visit: Visit) -> impl Future<Output = ()> {
     // Under its carrier, and not under a lender, which may end first.
     let seat = visit.seat(Host::current());
     let mut context = visit.parts().1.take_context().map(Box::new);
+    let mut listing = None;
     std::future::poll_fn(move |cx| {
+        drop(listing.take());
         seat.within(|| {
             let (engine, claim) = visit.parts();
             let step = |claim: &mut Claim| engine.step(claim, cx.waker());
@@ -60,6 +62,7 @@ fn poll_to_end(mut visit: Visit) -> impl Future<Output = ()> {
                 None => step(claim),
             }
             if claim.stage() == Stage::Body {
+                listing = seat.suspend(cx.waker());
                 return Poll::Pending;
             }
             engine.note_outcome(claim);

@@ -1,6 +1,7 @@
 //! Running a queued call in the place of a task that waits for it.
 
 use std::sync::Arc;
+use std::thread::{self, ThreadId};
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
@@ -20,8 +21,7 @@ const SPARE_KEEP_ALIVE: Duration = Duration::from_secs(1);
 /// An idle stand-in thread. It ends when this is dropped.
 pub(in crate::engine) struct Spare {
     mailbox: Sender<Visit>,
-    /// Lets the thread find itself in the list.
-    identity: Arc<()>,
+    thread: ThreadId,
 }
 
 pub(in crate::engine) enum Loan {
@@ -71,7 +71,9 @@ impl Engine {
         // The thread comes first: without one, the call stays queued for any worker that lives.
         let mut spare = None;
         if carriers.is_none() && !state.is_halted() {
-            spare = state.spares.pop();
+            // A spare is listed again while it may still run a handler, which may join a call.
+            let other = state.spares.iter().rposition(|spare| spare.thread != thread::current().id());
+            spare = other.map(|position| state.spares.remove(position));
             if spare.is_none() {
                 drop(state);
                 match self.start_spare() {
@@ -115,17 +117,17 @@ impl Engine {
 
     fn start_spare(self: &Arc<Self>) -> Result<Spare, String> {
         let (mailbox, visits) = crossbeam_channel::unbounded();
-        let identity = Arc::new(());
         let (running, is_running) = crossbeam_channel::bounded(1);
-        self.spawn((self.clone(), visits, identity.clone(), running), serve).map_err(|failure| failure.reason)?;
-        is_running.recv().map_err(|_| self.note_body_not_run())?;
-        Ok(Spare { mailbox, identity })
+        self.spawn((self.clone(), visits, running), serve).map_err(|failure| failure.reason)?;
+        let thread = is_running.recv().map_err(|_| self.note_body_not_run())?;
+        Ok(Spare { mailbox, thread })
     }
 }
 
-fn serve((engine, visits, identity, running): (Arc<Engine>, Receiver<Visit>, Arc<()>, Sender<()>)) {
+fn serve((engine, visits, running): (Arc<Engine>, Receiver<Visit>, Sender<ThreadId>)) {
+    let own_id = thread::current().id();
     // Sending fails only without a receiver, and ours is waited on.
-    let _ = running.send(());
+    let _ = running.send(own_id);
     loop {
         match visits.recv_timeout(SPARE_KEEP_ALIVE) {
             Ok(visit) => {
@@ -133,9 +135,7 @@ fn serve((engine, visits, identity, running): (Arc<Engine>, Receiver<Visit>, Arc
                 visit.run_seated();
             }
             // If we are not in the list, somebody has just taken us, and a visit follows.
-            Err(RecvTimeoutError::Timeout) => {
-                engine.lock().spares.retain(|spare| !Arc::ptr_eq(&spare.identity, &identity))
-            }
+            Err(RecvTimeoutError::Timeout) => engine.lock().spares.retain(|spare| spare.thread != own_id),
             Err(RecvTimeoutError::Disconnected) => return,
         }
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::worker::{Shift, Worker};
 use crate::engine::run::Refusal;
-use crate::engine::state::Locked;
+use crate::engine::state::{Locked, Phase};
 use crate::engine::threads::NoThread;
 use crate::engine::{Engine, waiting};
 use crate::support::park::Deadline;
@@ -57,7 +57,8 @@ impl Recruit {
         let others_live = !state.workers.is_empty();
         drop(state);
         self.engine.abandon_queue(refusal, |state| state.workers.is_empty() && !state.paused);
-        waiting::reconsider_deadlocks();
+        self.engine.abandon_queue(&Refusal::Abandoned, |state| state.phase == Phase::Stopped);
+        waiting::reconsider_deadlocks(&self.engine);
         others_live
     }
 }

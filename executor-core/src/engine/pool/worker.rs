@@ -75,7 +75,7 @@ impl<'a> Shift<'a> {
             }
         });
         self.stop_searching();
-        waiting::reconsider_deadlocks();
+        waiting::reconsider_deadlocks(engine);
     }
 
     #[inline]

@@ -1,24 +1,21 @@
-//! Finds task threads that wait for each other in a circle.
+//! Finds tasks that wait for each other in a circle.
 //!
-//! Every task thread that parks for room or for a call is listed here. It waits for a running
-//! call's thread, or for *any* worker of an executor. So it is stuck exactly if every thread that
-//! can be reached from it is listed too. Whoever parks last closes the circle and looks for it.
+//! Every task that parks, or is suspended, for room or for a call is listed here. It waits for a
+//! running call, or for *any* place of an executor. So it is stuck exactly if every task that can
+//! be reached from it is listed too. Whoever waits last closes the circle and looks for it.
 //! If that one cannot be let through, it wakes those that can, and they look for themselves.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 use std::task::Waker;
 
-use slab::Slab;
-
-use super::Parked;
 use super::place::{Place, Target};
 use crate::engine::seat::{Role, Seat};
 use crate::engine::{Engine, live};
 use crate::support::lock;
-use crate::support::park::{Deadline, Parker};
 use crate::task::{ExecutorId, TaskId};
 
+#[derive(Clone)]
 pub(super) enum Blocker {
     Room(Arc<Engine>),
     Tasks(Arc<Place>),
@@ -33,117 +30,147 @@ impl Blocker {
     }
 }
 
+/// The serial number tells apart a handler that still waits from a new call in the same cell.
+type Key = (TaskId, u64);
+
 struct Wait {
-    /// The executor of which the thread takes up a place.
+    /// The executor of which the task takes up a place.
     place_of: Option<ExecutorId>,
-    task: TaskId,
     blocker: Blocker,
     waker: Waker,
 }
 
-impl Wait {
-    /// Whether there is room. An outside caller may take it first, so the thread has to look again.
-    fn wake_for_room_in(&self, engine: &Engine) -> bool {
-        let has_room = engine.peek(|state| state.has_vacancy());
-        if has_room {
-            self.waker.wake_by_ref();
+struct Waits {
+    by_task: BTreeMap<Key, Wait>,
+    by_executor: BTreeMap<ExecutorId, BTreeSet<Key>>,
+    last_serial: u64,
+}
+
+/// Locked before any place or executor, and never while a waker fires.
+static WAITS: Mutex<Waits> =
+    Mutex::new(Waits { by_task: BTreeMap::new(), by_executor: BTreeMap::new(), last_serial: 0 });
+
+/// A task's entry in the list, for as long as it waits.
+pub(in crate::engine) struct Listing(Key);
+
+/// `None` if waiting would be a deadlock, so that the task must be let through.
+pub(super) fn list(seat: &Seat, blocker: Blocker, waker: &Waker) -> Option<Listing> {
+    let place_of = (seat.host.role == Role::Placed).then_some(seat.host.engine.id);
+    let mut waits = lock(&WAITS);
+    waits.last_serial += 1;
+    let key = (seat.task.get(), waits.last_serial);
+    waits.by_task.insert(key, Wait { place_of, blocker, waker: waker.clone() });
+    if let Some(executor) = place_of {
+        waits.by_executor.entry(executor).or_default().insert(key);
+    }
+    let to_wake: Vec<_> = match Search::from(&waits, key) {
+        Finding::NoCircle => Vec::new(),
+        Finding::RoomFor(other) => vec![other],
+        Finding::Circle(_) if waits.by_task[&key].blocker.can_be_let_through() => {
+            let wait = waits.remove(key);
+            drop((waits, wait));
+            return None;
         }
-        has_room
+        Finding::Circle(all) => {
+            all.into_iter().filter(|other| waits.by_task[other].blocker.can_be_let_through()).collect()
+        }
+    };
+    let wakers: Vec<_> = to_wake.iter().map(|other| waits.by_task[other].waker.clone()).collect();
+    drop(waits);
+    wakers.into_iter().for_each(Waker::wake);
+    Some(Listing(key))
+}
+
+impl Waits {
+    fn remove(&mut self, key: Key) -> Option<Wait> {
+        let wait = self.by_task.remove(&key)?;
+        if let Some(executor) = wait.place_of
+            && self.by_executor.get_mut(&executor).is_some_and(|keys| keys.remove(&key) && keys.is_empty())
+        {
+            self.by_executor.remove(&executor);
+        }
+        Some(wait)
     }
 }
 
-/// Locked before any place or executor.
-static WAITS: Mutex<Slab<Wait>> = Mutex::new(Slab::new());
-
-/// Parks, unless this thread must be let through.
-pub(super) fn park(blocker: Blocker, parker: &Parker, deadline: Deadline) -> Parked {
-    let wait = Seat::with_current(|seat| Wait {
-        place_of: (seat.host.role == Role::Placed).then_some(seat.host.engine.id),
-        task: seat.task.get(),
-        blocker,
-        waker: parker.waker().clone(),
-    });
-    let Some(wait) = wait else {
-        parker.park(deadline);
-        return Parked::Woken;
-    };
-    let mut waits = lock(&WAITS);
-    let key = waits.insert(wait);
-    let circle = Search::circle_through(&waits, key).unwrap_or_default();
-    let parked = if waits[key].blocker.can_be_let_through() && !circle.is_empty() {
-        Parked::WouldDeadlock
-    } else {
-        let able = circle.into_iter().map(|other| &waits[other]).filter(|other| other.blocker.can_be_let_through());
-        able.for_each(|other| other.waker.wake_by_ref());
-        drop(waits);
-        parker.park(deadline);
-        waits = lock(&WAITS);
-        Parked::Woken
-    };
-    let wait = waits.remove(key);
-    drop((waits, wait));
-    parked
+impl Drop for Listing {
+    fn drop(&mut self) {
+        let wait = lock(&WAITS).remove(self.0);
+        drop(wait);
+    }
 }
 
-/// For when a circle may have closed without anyone parking: a worker left, or a pause ended.
-pub(in crate::engine) fn reconsider_deadlocks() {
-    lock(&WAITS).iter().for_each(|(_, wait)| wait.waker.wake_by_ref());
+/// For when a circle through `engine` may have closed without anyone beginning to wait: a worker
+/// left, or a pause ended.
+pub(in crate::engine) fn reconsider_deadlocks(engine: &Engine) {
+    let waits = lock(&WAITS);
+    let keys = waits.by_executor.get(&engine.id).into_iter().flatten();
+    let wakers: Vec<_> = keys.map(|key| waits.by_task[key].waker.clone()).collect();
+    drop(waits);
+    wakers.into_iter().for_each(Waker::wake);
+}
+
+enum Finding {
+    NoCircle,
+    /// That task has room now. An outside caller may take it first, so the task has to look again.
+    RoomFor(Key),
+    /// None of these can go on, and the search came back to its start.
+    Circle(BTreeSet<Key>),
 }
 
 struct Search<'a> {
-    waits: &'a Slab<Wait>,
-    reached: BTreeSet<usize>,
-    pending: Vec<usize>,
+    waits: &'a Waits,
+    reached: BTreeSet<Key>,
+    pending: Vec<Key>,
     executors_seen: BTreeSet<ExecutorId>,
 }
 
 impl Search<'_> {
-    /// All that `start` waits for, if none of it can go on, and it includes `start`.
-    fn circle_through(waits: &Slab<Wait>, start: usize) -> Option<BTreeSet<usize>> {
+    fn from(waits: &Waits, start: Key) -> Finding {
         let mut search =
             Search { waits, reached: BTreeSet::new(), pending: vec![start], executors_seen: BTreeSet::new() };
         while let Some(key) = search.pending.pop() {
-            let may_be_stuck = match &waits[key].blocker {
-                Blocker::Room(engine) => search.follow_executor(engine) && !waits[key].wake_for_room_in(engine),
-                Blocker::Tasks(place) => place.all_targets(|target| search.follow(target)),
-            };
-            if !may_be_stuck {
-                return None;
+            match &waits.by_task[&key].blocker {
+                Blocker::Room(engine) if !search.follow_executor(engine) => return Finding::NoCircle,
+                Blocker::Room(engine) if engine.peek(|state| state.has_vacancy()) => return Finding::RoomFor(key),
+                Blocker::Tasks(place) if !place.all_targets(|target| search.follow(target)) => {
+                    return Finding::NoCircle;
+                }
+                Blocker::Room(_) | Blocker::Tasks(_) => {}
             }
         }
-        search.reached.contains(&start).then_some(search.reached)
+        if search.reached.contains(&start) { Finding::Circle(search.reached) } else { Finding::NoCircle }
     }
 
+    /// Whether all that `target` stands for is listed.
     fn follow(&mut self, target: Target) -> bool {
         match target {
-            Target::RunningTask(task) => self.reach(|wait| wait.task == task) > 0,
+            Target::RunningTask(task) => {
+                self.reach(self.waits.by_task.range((task, 0)..=(task, u64::MAX)).map(|(key, _)| key))
+            }
             Target::QueueOf(id) => {
                 self.executors_seen.contains(&id) || live::find(id).is_some_and(|engine| self.follow_executor(&engine))
             }
         }
     }
 
-    /// Whether all the threads in that executor's places are listed.
     fn follow_executor(&mut self, engine: &Engine) -> bool {
         if !self.executors_seen.insert(engine.id) {
             return true;
         }
-        let listed = self.reach(|wait| wait.place_of == Some(engine.id));
-        listed > 0
-            && engine.peek(|state| {
-                let threads = state.workers.len() + state.placed_guests + state.handed_over.len();
-                !state.is_halted() && listed + state.absences.places >= threads
-            })
+        let Some(listed) = self.waits.by_executor.get(&engine.id) else { return false };
+        let all_are_listed = engine.peek(|state| {
+            let places = state.workers.len() + state.placed_guests + state.handed_over.len();
+            !state.is_halted() && listed.len() + state.absences.places >= places
+        });
+        all_are_listed && self.reach(listed.iter())
     }
 
-    fn reach(&mut self, is_meant: impl Fn(&Wait) -> bool) -> usize {
-        let mut count = 0;
-        for (key, _) in self.waits.iter().filter(|(_, wait)| is_meant(wait)) {
-            count += 1;
-            if self.reached.insert(key) {
-                self.pending.push(key);
-            }
-        }
-        count
+    /// Whether there are any.
+    fn reach<'k>(&mut self, keys: impl Iterator<Item = &'k Key>) -> bool {
+        let mut keys = keys.peekable();
+        let any = keys.peek().is_some();
+        self.pending.extend(keys.filter(|key| self.reached.insert(**key)));
+        any
     }
 }

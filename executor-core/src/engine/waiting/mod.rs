@@ -3,18 +3,20 @@
 mod deadlock;
 mod place;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::task::Waker;
 use std::time::Duration;
 
-use deadlock::Blocker;
 pub(super) use deadlock::reconsider_deadlocks;
+use deadlock::{Blocker, Listing};
 pub(super) use place::Place;
 
 use super::Engine;
 use super::lifecycle::Absence;
 use super::seat::Seat;
+use crate::support::lock;
 use crate::support::park::{Deadline, Parker};
+use crate::support::unwind::contain;
 use crate::task::Receipt;
 
 /// The end of a call that a task once polled, with another waker, can close a circle unannounced.
@@ -48,10 +50,10 @@ pub(crate) fn block_on(deadline: Deadline, mut poll: impl FnMut(&Waker) -> bool)
         if deadline.has_passed() {
             return false;
         }
-        match Seat::with_current(|seat| seat.place.borrow().clone()).flatten() {
-            Some(place) => {
-                carrier.get_or_insert_with(|| Absence::of_carrier(place.host()));
-                park_for_tasks(&place, &parker, deadline);
+        match Seat::with_current(Seat::blocker).flatten() {
+            Some(blocker) => {
+                carrier.get_or_insert_with(|| Seat::with_current(|seat| Absence::of_carrier(&seat.host)));
+                park_blocked(blocker, &parker, deadline);
             }
             None => parker.park(deadline),
         }
@@ -59,18 +61,77 @@ pub(crate) fn block_on(deadline: Deadline, mut poll: impl FnMut(&Waker) -> bool)
     true
 }
 
-fn park_for_tasks(place: &Arc<Place>, parker: &Parker, deadline: Deadline) {
-    let deadline = if place.has_several_targets() { deadline.min(Deadline::after(SECOND_LOOK)) } else { deadline };
-    if deadlock::park(Blocker::Tasks(place.clone()), parker, deadline) == Parked::WouldDeadlock {
-        place.break_deadlock();
+fn park_blocked(blocker: Blocker, parker: &Parker, mut deadline: Deadline) {
+    if matches!(&blocker, Blocker::Tasks(place) if place.has_several_targets()) {
+        deadline = deadline.min(Deadline::after(SECOND_LOOK));
+    }
+    if let Some(_listing) = Seat::with_current(|seat| seat.wait_for(blocker, parker.waker())).flatten() {
+        parker.park(deadline);
     }
 }
 
 pub(super) fn park_for_room(engine: &Arc<Engine>, parker: &Parker) -> Parked {
-    deadlock::park(Blocker::Room(engine.clone()), parker, Deadline::Never)
+    let listing = Seat::with_current(|seat| deadlock::list(seat, Blocker::Room(engine.clone()), parker.waker()));
+    if matches!(listing, Some(None)) {
+        return Parked::WouldDeadlock;
+    }
+    parker.park(Deadline::Never);
+    Parked::Woken
+}
+
+/// A pending `ready()`, as its task's seat knows it.
+pub(super) struct AwaitedRoom {
+    engine: Arc<Engine>,
+    /// Taken, and fired, when nobody is left to make room.
+    waker: Mutex<Option<Waker>>,
+}
+
+impl AwaitedRoom {
+    /// Notes that whatever task runs here awaits room, for as long as the result is kept.
+    pub(super) fn note(engine: &Arc<Engine>, waker: &Waker) -> Option<Arc<Self>> {
+        Seat::with_current(|seat| {
+            let room = Arc::new(Self { engine: engine.clone(), waker: Mutex::new(Some(waker.clone())) });
+            seat.room.replace(Arc::downgrade(&room));
+            room
+        })
+    }
+
+    pub(super) fn is_let_through(&self) -> bool {
+        lock(&self.waker).is_none()
+    }
 }
 
 impl Seat {
+    /// What a task that has just returned `Pending` waits for, as far as we know.
+    fn blocker(&self) -> Option<Blocker> {
+        let room = self.room.borrow().upgrade().filter(|room| !room.is_let_through());
+        room.map(|room| Blocker::Room(room.engine.clone())).or_else(|| self.place.borrow().clone().map(Blocker::Tasks))
+    }
+
+    /// Lists the task as waiting or, if that would be a deadlock, lets it through.
+    fn wait_for(&self, blocker: Blocker, waker: &Waker) -> Option<Listing> {
+        let listing = deadlock::list(self, blocker.clone(), waker);
+        match blocker {
+            _ if listing.is_some() => {}
+            Blocker::Tasks(place) => place.break_deadlock(),
+            Blocker::Room(_) => {
+                let room = self.room.borrow().upgrade();
+                let ready = room.and_then(|room| lock(&room.waker).take());
+                contain(|| ready.into_iter().for_each(Waker::wake));
+            }
+        }
+        listing
+    }
+
+    /// For a lightweight task that has returned `Pending`: keep the result until the next poll.
+    pub(super) fn suspend(&self, waker: &Waker) -> Option<Listing> {
+        let listing = self.wait_for(self.blocker()?, waker);
+        if listing.is_none() {
+            waker.wake_by_ref();
+        }
+        listing
+    }
+
     /// At the end of a task: returns its place if a stand-in still has it.
     #[inline]
     pub(super) fn close_place(&self) -> Option<Arc<Place>> {

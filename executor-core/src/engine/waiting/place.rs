@@ -96,7 +96,7 @@ impl Place {
             self.take_back();
             match loan {
                 Loan::Paused if engine.lend_after_pause(self) => return,
-                Loan::NoThread(_) => super::reconsider_deadlocks(),
+                Loan::NoThread(_) => super::reconsider_deadlocks(engine),
                 Loan::Made | Loan::Paused | Loan::Needless => {}
             }
         }
@@ -145,7 +145,7 @@ impl Place {
             }
             wants.on_return = Some(parker.waker().clone());
             drop(wants);
-            super::park_for_tasks(self, &parker, Deadline::Never);
+            super::park_blocked(super::Blocker::Tasks(self.clone()), &parker, Deadline::Never);
         }
     }
 
