@@ -1,7 +1,7 @@
 //! Spring's `@Async` for Rust: every call to an annotated function returns at once, while the body
 //! runs on a named, bounded executor.
 //!
-//! ```
+//! ```standalone_crate
 //! use offhand::{Executor, ExecutorBuilder, async_task, enable_async, executor};
 //!
 //! #[executor("images")]

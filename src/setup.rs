@@ -19,7 +19,7 @@ fn load(_config: Option<&std::path::Path>) -> std::sync::Arc<dyn hooks::Overlay>
 
 /// Does what `#[enable_async]` does, and takes executors that are made at run time too.
 ///
-/// ```
+/// ```standalone_crate
 /// use offhand::{Executor, ExecutorBuilder};
 ///
 /// let _guard = offhand::builder().executor("mail", ExecutorBuilder::fixed(4)).start()?;

@@ -2,7 +2,7 @@
 
 use proc_macro2::{Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use syn::{Error, LitBool, LitStr, Result};
+use syn::{Error, Expr, LitBool, Result};
 
 use crate::function::Function;
 use crate::options::{self, Entry};
@@ -13,7 +13,7 @@ const EXPECTED: &str = "`config = \"path\"`, `signals = false` or `crate = path`
 
 #[derive(Default)]
 struct Options {
-    config: Option<LitStr>,
+    config: Option<Expr>,
     signals: Option<LitBool>,
     krate: CratePath,
 }

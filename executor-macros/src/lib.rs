@@ -64,7 +64,7 @@ pub fn async_configurer(options: TokenStream, item: TokenStream) -> TokenStream 
 ///
 /// | Option | Meaning |
 /// |---|---|
-/// | `config = "path"` | The settings file |
+/// | `config = "path"` | The settings file; any `&'static str`, such as a `concat!` |
 /// | `signals = false` | Leaves SIGTERM and SIGINT alone, in place of draining on them |
 /// | `crate = path` | Where `offhand` is, if the dependency is renamed or re-exported |
 #[proc_macro_attribute]

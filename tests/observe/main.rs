@@ -10,6 +10,8 @@ mod subject;
 mod capture;
 mod decorators;
 mod failure_log;
+#[cfg(feature = "tracing")]
+mod failure_span;
 #[cfg(feature = "metrics")]
 mod metrics;
 mod overruns;

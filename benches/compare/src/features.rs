@@ -199,6 +199,12 @@ pub fn timed() -> f64 {
     fire_on::<3>(configured(two_workers().timing(true)), CALLS, 1)
 }
 
+pub fn with_metrics() -> f64 {
+    metrics_exporter_prometheus::PrometheusBuilder::new().install_recorder().unwrap();
+    offhand::metrics::enable();
+    fire_on::<3>(warm::<Offhand>(WORKERS), CALLS, 1)
+}
+
 /// Microseconds to start `executors`, run one call on each, and drain them as at exit.
 pub fn start_and_exit(executors: usize) -> f64 {
     let names: Vec<_> = (0..executors).map(|n| format!("pool{n}")).collect();

@@ -96,6 +96,7 @@ pub fn all() -> Vec<Row> {
         wide("tracing", "`fire` in a span, with a subscriber; the peers carry it by hand", level, field!(f::traced(), f::traced_by_hand::<P>())),
         wide("decorator", "`fire`, carrying a thread-local", none, alone!(f::decorated())),
         wide("timing", "`fire` with `timing(true)`", none, alone!(f::timed())),
+        wide("metrics", "`fire` with metrics going to the Prometheus exporter", none, alone!(f::with_metrics())),
         wide("caller-p50", "the caller's own time, median, with two clock readings", level, field!(w::caller_time::<P>(0.5))),
         wide("caller-p99.9", "the same at p99.9", level, field!(w::caller_time::<P>(0.999))),
         wide("cpu-bound", "arithmetic on every core", Ratio(0.97), field!(w::cpu_bound::<P>())),

@@ -26,7 +26,7 @@ use tracing::{info, warn};
 use jobs::Jobs;
 use mailer::Mailer;
 
-#[enable_async(config = "examples/service/service.toml")]
+#[enable_async(config = concat!(env!("CARGO_MANIFEST_DIR"), "/service.toml"))]
 #[tokio::main]
 async fn main() -> Result<(), BoxError> {
     tracing_subscriber::fmt().with_thread_names(true).with_target(false).init();

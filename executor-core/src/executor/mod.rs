@@ -174,8 +174,8 @@ impl Executor {
         reconfigure(self, |config| config.rejection_policy = policy.clone())
     }
 
-    /// Lets running calls finish, and begins no other. New calls fill the queue, and then meet
-    /// the rejection policy. A shutdown or the exit drain ends the pause.
+    /// Lets running calls finish, and begins no other. New calls fill the queue, if there is one,
+    /// and then meet the rejection policy. A shutdown or the exit drain ends the pause.
     pub fn pause(&self) {
         self.engine().pause();
     }

@@ -1,10 +1,7 @@
 //! `on_failure` runs in the span of the call that failed.
 
-#[path = "support/mod.rs"]
-mod support;
-
+use crate::support::{GIVE_UP, Record, alone};
 use offhand::{AsyncConfigurer, Executor, ExecutorBuilder, TaskFailure, async_task};
-use support::{GIVE_UP, Record, alone};
 use tracing::{Span, info_span};
 
 struct SpanNames(Record<&'static str>);
