@@ -75,6 +75,11 @@ impl Absence {
         absence
     }
 
+    /// Unlike `mem::forget`, this leaves nothing for a leak checker to report at exit.
+    pub(crate) fn make_permanent(mut self) {
+        self.hosts.clear();
+    }
+
     fn count(&self, step: fn(&mut usize)) {
         for (engine, role) in &self.hosts {
             engine.change(|state| state.absences.count(*role, self.reason, step));
@@ -213,7 +218,7 @@ impl Engine {
     pub(crate) fn excuse_tasks_stuck_in_exit(self: &Arc<Self>) {
         for (thread, hosts) in self.hosts_by_thread() {
             if thread.is_stuck_in_exit() && self.lock().absences.stuck_threads.insert(thread) {
-                std::mem::forget(Absence::begin(hosts.iter().flat_map(Host::chain), Reason::Exiting));
+                Absence::begin(hosts.iter().flat_map(Host::chain), Reason::Exiting).make_permanent();
             }
         }
     }

@@ -33,7 +33,7 @@ extern "C" fn hook() {
     detach_this_thread();
     // Neither of these ever ends, as the process does first.
     std::mem::forget(live::Exiting::begin());
-    contain(|| std::mem::forget(Absence::for_exit()));
+    contain(|| Absence::for_exit().map_or((), Absence::make_permanent));
     let drain = || contain(|| drain_for_exit(Patience::Limited));
     if live::all().is_empty() {
         return drain();
