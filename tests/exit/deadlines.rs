@@ -100,7 +100,7 @@ fn an_executor_that_does_not_wait_ends_its_running_call_and_reports_the_queued()
             flush_slowly();
         });
         (0..3).for_each(|_| drop(executor.execute(|| println!("a queued call ran"))));
-        std::mem::forget(executor);
+        keep(executor);
     }
     let outcome = run(main);
     outcome.assert_success().assert_stdout("flushed").assert_never_says("a queued call ran");

@@ -109,7 +109,7 @@ fn every_kind_is_drained_even_if_paused() {
             let executor = kind.queue_capacity(1).build().unwrap();
             executor.pause();
             executor.execute(|| println!("ran while draining: {}", is_shutting_down()));
-            std::mem::forget(executor);
+            keep(executor);
         }
         Executor::named("single").unwrap().pause();
         queue_jobs();
@@ -156,7 +156,7 @@ fn executors_drain_together() {
                 gate.await_arrivals(2);
                 println!("{name} met the other");
             });
-            std::mem::forget(executor);
+            keep(executor);
         }
     }
     run(main).assert_success().assert_stdout("first met").assert_stdout("second met");

@@ -1,5 +1,6 @@
 //! What the programs share.
 
+use std::sync::Mutex;
 use std::time::Duration;
 
 use offhand::{Executor, ExecutorBuilder, async_task, executor, is_shutting_down};
@@ -43,6 +44,12 @@ pub fn stuck(builder: ExecutorBuilder) -> Executor {
     executor.execute(|| println!("a queued call ran"));
     executor.execute(|| println!("a queued call ran"));
     executor
+}
+
+/// Keeps an executor open, as dropping it would shut it down and end its pause.
+pub fn keep(executor: Executor) {
+    static KEPT: Mutex<Vec<Executor>> = Mutex::new(Vec::new());
+    KEPT.lock().unwrap().push(executor);
 }
 
 pub fn await_drain() {

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use offhand::{Executor, ExecutorBuilder, RejectionPolicy, Task, TaskErrorKind, async_task, executor, test_scope};
 
 use crate::fixtures::*;
-use crate::support::{GIVE_UP, Gate, Record, background, watchdog};
+use crate::support::{GIVE_UP, Gate, background, watchdog};
 
 #[executor("single")]
 fn single() -> ExecutorBuilder {
@@ -114,9 +114,8 @@ fn cancelling_a_call_on_its_way_to_another_executor_keeps_the_counts() {
 
 #[test]
 fn discard_oldest_evicts_a_call_that_a_paused_adapter_has_handed_over() {
-    let jobs = Record::new();
-    let foreign = jobs.clone();
-    let adapter = ExecutorBuilder::adapter(move |job| foreign.push(Arc::new(job)));
+    let (foreign, _jobs) = std::sync::mpsc::channel();
+    let adapter = ExecutorBuilder::adapter(move |job| foreign.send(job).unwrap());
     let adapter = adapter.queue_capacity(1).rejection_policy(RejectionPolicy::DiscardOldest).build().unwrap();
     let oldest = adapter.execute(|| ());
     adapter.pause();
