@@ -134,7 +134,7 @@ fn stall_a_signal_drain(last_act: fn()) {
 
 #[cfg(unix)]
 fn a_held_caller_has_a_lock_that_a_task_needs() {
-    let program = start(|| stall_a_signal_drain(|| (0..).for_each(|number| drop(job(number)))));
+    let program = start(|| stall_a_signal_drain(|| (0..usize::MAX).for_each(|number| drop(job(number)))));
     assert_died_of(&signal_when_ready(program, "TERM").finish(), libc::SIGTERM).assert_stderr(STALLED);
 }
 

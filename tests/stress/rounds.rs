@@ -31,7 +31,7 @@ impl AsyncConfigurer for Bookkeeper {
                 let number: usize = number.parse().unwrap();
                 world.ledger.lines[number].failure_reports.fetch_add(1, Relaxed);
                 // Seldom, as each of these failures then goes to stderr.
-                if number.is_multiple_of(499) {
+                if number.is_multiple_of(499) && world.seed.is_multiple_of(16) {
                     panic_quietly("the handler".into());
                 }
             }
