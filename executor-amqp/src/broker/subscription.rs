@@ -88,6 +88,11 @@ async fn consume(
         opened = open => opened?,
         _ = prefetch.changed() => return Ok(()),
     };
+    let (lease, leases) = mpsc::channel(1);
+    let may_buffer_acks = source == Source::Work && count >= BUFFERED_ACKS_PREFETCH;
+    let barrier = may_buffer_acks.then(|| broker.topology.dead.name.clone());
+    tokio::spawn(keep_open(channel.clone(), leases, barrier, broker.open_channels.subscribe()));
+
     let queue = match source {
         Source::Work => broker.topology.work.name.clone(),
         Source::Solo => broker.topology.solo.name.clone(),
@@ -99,10 +104,6 @@ async fn consume(
     backoff.reset();
     broker.note_recovery();
 
-    let (lease, leases) = mpsc::channel(1);
-    let may_buffer_acks = source == Source::Work && count >= BUFFERED_ACKS_PREFETCH;
-    let barrier = may_buffer_acks.then(|| broker.topology.dead.name.clone());
-    tokio::spawn(keep_open(channel.clone(), leases, barrier, broker.open_channels.subscribe()));
     let mut hand_over = |delivery| take(Received { delivery, _lease: lease.clone() });
     loop {
         tokio::select! {
@@ -145,9 +146,11 @@ async fn keep_open(
     _open: watch::Receiver<()>,
 ) {
     leases.recv().await;
-    let Some(barrier) = barrier else { return };
-    for _ in 0..2 {
+    for barrier in barrier.iter().cycle().take(2) {
         sleep(FLUSH_PAUSE).await;
         let _ = answer(channel.basic_get(barrier.clone(), BasicGetOptions::default())).await;
     }
+    // Dropping it is not enough: a consumer whose start was answered too late would keep the
+    // channel open, and hold calls that nobody runs.
+    let _ = answer(channel.close(200, "done".into())).await;
 }

@@ -49,6 +49,7 @@ pub enum Order {
     Resize(usize),
     Pause,
     Resume,
+    ShutDown,
     RecordStats,
 }
 

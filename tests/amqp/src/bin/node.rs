@@ -105,8 +105,11 @@ fn record_end(key: Key, end: Result<Answer, TaskError>) {
 fn call(function: Function, keys: Range<Key>, plan: Plan) {
     let (made, to_confirm) = mpsc::channel::<(Key, TaskHandle<Answer>)>();
     thread::spawn(move || {
+        let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
         for (key, handle) in to_confirm {
-            match handle.confirmed().join() {
+            // Both ways to wait meet every fault.
+            let confirmed = handle.confirmed();
+            match if key % 2 == 0 { confirmed.join() } else { runtime.block_on(confirmed) } {
                 Ok(handle) => {
                     record(Event::Confirmed(key));
                     thread::spawn(move || record_end(key, handle.join()));
@@ -153,6 +156,7 @@ fn obey(order: Order) -> Result<(), offhand::BoxError> {
         }
         Order::Resize(size) => jobs.resize(size, size)?,
         Order::Pause => jobs.pause(),
+        Order::ShutDown => jobs.shutdown(),
         Order::Resume => jobs.resume(),
         Order::RecordStats => {
             let offhand::Stats { completed, failed, rejected, discarded, ran_on_caller, .. } = jobs.stats();

@@ -166,7 +166,8 @@ fn dead_letters_survive_listing_and_can_be_put_back() {
 fn a_worker_takes_as_many_calls_as_it_has_threads() {
     let rig = Rig::new();
     let (mut caller, client) = (rig.caller(), rig.client());
-    let mut worker = rig.launch("worker").set("core-size", "2").start();
+    let worker = rig.launch("worker").set("core-size", "1").set("max-size", "2").set("queue-capacity", "65536");
+    let mut worker = worker.start();
     caller.call(0..30, Plan::WaitAtGate);
     rig.ledger.await_confirmed(0..30);
     rig.ledger.await_starts(2);
@@ -181,4 +182,36 @@ fn a_worker_takes_as_many_calls_as_it_has_threads() {
     rig.open_gate();
     rig.ledger.assert_answered(0..30);
     assert_eq!(rig.ledger.started().len(), 30);
+}
+
+#[test]
+#[ignore = "needs RabbitMQ"]
+fn an_executor_that_is_shut_down_neither_sends_nor_takes_calls() {
+    let rig = Rig::new();
+    let (mut caller, mut stopped) = (rig.caller(), rig.launch("both").start());
+    rig.await_active_consumers(1);
+    stopped.order(Order::ShutDown);
+    stopped.call(0..1, Plan::Return);
+    caller.call(1..10, Plan::Return);
+    rig.ledger.assert_failed(0, "ShutDown", "shutdown");
+
+    let worker = rig.worker();
+    rig.ledger.assert_answered(1..10);
+    assert!((1..10).all(|key| rig.ledger.runs(key)[0].process == worker.id()));
+    rig.audit(&mut caller);
+}
+
+#[test]
+#[ignore = "needs RabbitMQ"]
+fn calls_that_a_shutdown_timeout_cuts_off_are_reported() {
+    let (rig, proxy) = (Rig::new(), Proxy::to_shared_broker());
+    proxy.cut();
+    let launch = rig.launch("caller").set("broker", &proxy.url).set("confirm-timeout", "1h");
+    let mut caller = launch.set("shutdown-timeout", "200ms").start();
+    let id = caller.id();
+    caller.order(Order::Fire(0..3, Plan::Return));
+    caller.close_input();
+    caller.await_log("3 not settled with the broker");
+    caller.finish();
+    assert_eq!(rig.ledger.reports(id).len(), 3);
 }

@@ -25,6 +25,14 @@ fn flood(rig: &Rig, policy: &str) -> [Process; 2] {
     callers
 }
 
+fn is_confirmed(rig: &Rig, key: u32) -> bool {
+    eventually("the broker answers", || {
+        let ended = rig.ledger.resolved().iter().any(|(ended, _)| *ended == key);
+        let confirmed = rig.ledger.confirmed().contains(&key);
+        (confirmed || ended).then_some(confirmed)
+    })
+}
+
 fn ends_of_kind(rig: &Rig, kind: &str) -> u64 {
     let ends = rig.ledger.resolved().into_iter();
     ends.filter(|(_, end)| end.as_ref().is_err_and(|(seen, _)| seen == kind)).count() as u64
@@ -86,19 +94,30 @@ fn block_waits_for_room() {
 
 #[test]
 #[ignore = "needs RabbitMQ"]
+fn block_gives_up_on_a_queue_that_nobody_empties() {
+    let rig = Rig::new();
+    let mut caller = launch(&rig, "caller", "block").set("confirm-timeout", "8s").start();
+    fill(&rig, &mut caller);
+    let mut keys = 11..;
+    let refused = eventually("a call is refused", || {
+        let key = keys.next().unwrap();
+        caller.call(key..key + 1, Plan::Return);
+        (!is_confirmed(&rig, key)).then_some(key)
+    });
+    rig.ledger.assert_failed(refused, "Rejected", "full");
+}
+
+#[test]
+#[ignore = "needs RabbitMQ"]
 fn a_full_queue_opens_again_at_four_fifths() {
     let rig = Rig::new();
-    let mut caller = launch(&rig, "caller", "block").set("confirm-timeout", "3s").start();
+    let mut caller = launch(&rig, "caller", "block-for 1s").start();
     fill(&rig, &mut caller);
     let mut keys = 11..;
     let mut is_taken = || {
         let key = keys.next().unwrap();
         caller.call(key..key + 1, Plan::Return);
-        let taken = eventually("the broker answers", || {
-            let refused = rig.ledger.resolved().iter().any(|(ended, _)| *ended == key);
-            let taken = rig.ledger.confirmed().contains(&key);
-            (taken || refused).then_some(taken)
-        });
+        let taken = is_confirmed(&rig, key);
         if !taken {
             rig.ledger.assert_failed(key, "Rejected", "full");
         }

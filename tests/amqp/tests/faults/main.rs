@@ -12,6 +12,7 @@ mod bad_messages;
 mod broker_faults;
 mod everyday;
 mod full_queue;
+mod in_process;
 mod releases;
 mod security;
 mod worker_faults;
