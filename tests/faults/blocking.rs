@@ -1,6 +1,7 @@
 //! Workers that meet a full queue under `Block`.
 
 use std::sync::{Arc, Barrier};
+use std::task::{Context, Waker};
 
 use offhand::{Executor, ExecutorBuilder, RejectionPolicy, TaskErrorKind, TaskHandle};
 
@@ -143,18 +144,29 @@ fn one_worker_joins_the_other_which_blocks() {
 
 #[test]
 fn room_that_an_outside_caller_takes_does_not_hide_the_deadlock() {
-    let pool = bounded(1, 1);
-    let (stop, outsider) = (Arc::new(()), pool.clone());
-    let is_wanted = Arc::downgrade(&stop);
-    let churn = [outsider.clone(), outsider].map(|pool| {
-        let is_wanted = is_wanted.clone();
-        background(move || {
-            while is_wanted.strong_count() > 0 {
-                pool.execute(|| ()).cancel();
-            }
-        })
+    let (pool, to_block, to_join) = (bounded(2, 1), Gate::new(), Gate::new());
+    let (own, pass) = (pool.clone(), to_block.task());
+    let blocker = pool.submit(move || {
+        pass();
+        own.execute(|| ())
     });
-    (0..500).for_each(|_| assert_both_end(call_from(&pool, &pool)));
-    drop(stop);
-    churn.into_iter().for_each(crate::support::Background::join);
+    let pass = to_join.task();
+    let joiner = pool.submit(move || {
+        pass();
+        blocker.join().unwrap()
+    });
+    let queued = pool.execute(|| ());
+    let mut first_in_line = Box::pin(pool.ready());
+    assert!(first_in_line.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending());
+    to_block.open();
+    assert!(!joiner.wait_timeout(A_WHILE));
+
+    // The circle closes while there is room, which has been offered to the outsider alone.
+    assert!(queued.cancel());
+    to_join.open();
+    joiner.wait_timeout(A_WHILE);
+    let outside = pool.execute(|| ());
+    drop(first_in_line);
+    assert_both_end(joiner);
+    assert_eq!(outcome(outside), Ok(()));
 }
