@@ -30,14 +30,19 @@ pub(crate) enum Source {
 
 pub(crate) struct Received {
     pub delivery: Delivery,
+    channel: Channel,
     /// An acknowledgement belongs to its channel, which stays open while any of these lives.
     _lease: mpsc::Sender<Infallible>,
 }
 
-/// Neither can fail in a way that matters: on a closed channel the broker delivers the message again.
+/// None can fail in a way that matters: on a closed channel the broker delivers the message again.
 impl Received {
     pub async fn acknowledge(&self) {
-        let _ = self.delivery.ack(BasicAckOptions::default()).await;
+        let _ = self.channel.basic_ack(self.delivery.delivery_tag, BasicAckOptions { multiple: false }).await;
+    }
+
+    pub async fn acknowledge_with_all_before(&self) {
+        let _ = self.channel.basic_ack(self.delivery.delivery_tag, BasicAckOptions { multiple: true }).await;
     }
 
     pub async fn reject(&self) {
@@ -104,7 +109,7 @@ async fn consume(
     backoff.reset();
     broker.note_recovery();
 
-    let mut hand_over = |delivery| take(Received { delivery, _lease: lease.clone() });
+    let mut hand_over = |delivery| take(Received { delivery, channel: channel.clone(), _lease: lease.clone() });
     loop {
         tokio::select! {
             next = consumer.next() => match next {

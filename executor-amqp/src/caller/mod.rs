@@ -3,7 +3,7 @@
 mod backlog;
 mod outstanding;
 
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
 use lapin::types::ShortString;
@@ -17,9 +17,9 @@ use uuid::Uuid;
 use self::backlog::{Backlog, Slot, Wait};
 use self::outstanding::Outstanding;
 use crate::broker::{Broker, Lane, Message, Needs, Parcel, Publisher, Received, SendError, Source, subscribe};
-use crate::io;
 use crate::task::RemoteTask;
 use crate::wire::{ArgumentWriter, Envelope, Reply};
+use crate::{io, lock};
 
 const REPLY_PREFETCH: u16 = 256;
 /// How long a thread that must not stall does so after all, once the backlog is full.
@@ -33,6 +33,8 @@ pub(crate) struct Caller {
     backlog: Arc<Backlog>,
     publisher: Publisher<Outgoing>,
     outstanding: Outstanding,
+    /// The newest reply that has been read, so that one acknowledgement covers a whole burst.
+    unacknowledged: Mutex<Option<Received>>,
 }
 
 pub(crate) enum Sent<R> {
@@ -53,6 +55,7 @@ impl Caller {
             backlog: Arc::default(),
             publisher: Publisher::start(broker.clone(), lane),
             outstanding: Outstanding::default(),
+            unacknowledged: Mutex::default(),
         });
         let (listening, prefetch) = watch::channel(REPLY_PREFETCH);
         let (this, result_timeout) = (caller.clone(), settings.result_timeout);
@@ -138,13 +141,21 @@ impl Caller {
         Ok((body, slot))
     }
 
-    fn take_reply(&self, mut received: Received) {
+    fn take_reply(self: &Arc<Self>, mut received: Received) {
         let (properties, body) = (&received.delivery.properties, std::mem::take(&mut received.delivery.data));
         let id = properties.correlation_id().as_ref().and_then(|id| id.as_str().parse().ok());
         if let Some(ending) = id.and_then(|id| self.outstanding.take(id)) {
             ending.reply(&self.executor, Reply::read(properties, body));
         }
-        tokio::spawn(async move { received.acknowledge().await });
+        if lock(&self.unacknowledged).replace(received).is_none() {
+            let this = self.clone();
+            tokio::spawn(async move {
+                let newest = lock(&this.unacknowledged).take();
+                if let Some(newest) = newest {
+                    newest.acknowledge_with_all_before().await;
+                }
+            });
+        }
     }
 }
 

@@ -50,6 +50,8 @@ pub enum Order {
     Pause,
     Resume,
     ShutDown,
+    /// Calls `process::exit`.
+    Exit,
     RecordStats,
 }
 

@@ -1,7 +1,8 @@
-//! The measured work on lapin alone, with the same guarantees: a quorum queue, persistent and
+//! The measured work on lapin alone, with the same guarantees: a bounded quorum queue, persistent and
 //! mandatory messages, 256 unconfirmed, and an acknowledgement only after the reply is confirmed.
 //! It has no pool: the consumer does the work in its own task.
 
+use std::collections::BTreeMap;
 use std::env;
 use std::time::{Duration, Instant};
 
@@ -36,8 +37,8 @@ pub fn run(results: Results) -> Result<Duration, BoxError> {
     runtime()?.block_on(async {
         let (publishing, consuming) = (connect(&url).await?, connect(&url).await?);
         let (calls, replies) = (confirming(&publishing).await?, confirming(&publishing).await?);
-        let (_channel, deliveries) = consume(&consuming, &queue, "quorum", THREADS).await?;
-        let (_channel, answers) = consume(&consuming, &reply_queue, "classic", WINDOW).await?;
+        let (_channel, deliveries) = consume(&consuming, &queue, bounded_quorum(&queue), THREADS).await?;
+        let (_channel, answers) = consume(&consuming, &reply_queue, FieldTable::default(), WINDOW).await?;
         let text = "x".repeat(PAYLOAD_BYTES);
 
         let call = async |_| {
@@ -96,16 +97,28 @@ async fn confirming(connection: &Connection) -> lapin::Result<Channel> {
     Ok(channel)
 }
 
+fn bounded_quorum(queue: &str) -> FieldTable {
+    let text = |value: &str| AMQPValue::LongString(value.into());
+    let arguments = [
+        ("x-queue-type", text("quorum")),
+        ("x-overflow", text("reject-publish")),
+        ("x-max-length", AMQPValue::LongLongInt(65_536)),
+        ("x-max-length-bytes", AMQPValue::LongLongInt(1 << 30)),
+        ("x-dead-letter-exchange", text("")),
+        ("x-dead-letter-routing-key", text(&format!("{queue}.dead"))),
+        ("x-dead-letter-strategy", text("at-least-once")),
+    ];
+    BTreeMap::from(arguments.map(|(key, value)| (key.into(), value))).into()
+}
+
 /// The channel is returned too, since it closes when dropped.
 async fn consume(
     connection: &Connection,
     queue: &str,
-    kind: &str,
+    arguments: FieldTable,
     prefetch: u16,
 ) -> lapin::Result<(Channel, Consumer)> {
     let channel = connection.create_channel().await?;
-    let mut arguments = FieldTable::default();
-    arguments.insert("x-queue-type".into(), AMQPValue::LongString(kind.into()));
     channel.queue_declare(queue.into(), QueueDeclareOptions::durable(), arguments).await?;
     channel.basic_qos(prefetch, Default::default()).await?;
     let consumer = channel.basic_consume(queue.into(), "".into(), Default::default(), Default::default()).await?;

@@ -157,6 +157,7 @@ fn obey(order: Order) -> Result<(), offhand::BoxError> {
         Order::Resize(size) => jobs.resize(size, size)?,
         Order::Pause => jobs.pause(),
         Order::ShutDown => jobs.shutdown(),
+        Order::Exit => process::exit(0),
         Order::Resume => jobs.resume(),
         Order::RecordStats => {
             let offhand::Stats { completed, failed, rejected, discarded, ran_on_caller, .. } = jobs.stats();

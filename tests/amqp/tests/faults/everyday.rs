@@ -66,12 +66,16 @@ fn in_a_worker_only_tasks_make_calls() {
 #[ignore = "needs RabbitMQ"]
 fn the_exit_waits_for_confirmations() {
     let rig = Rig::new();
-    let mut caller = rig.caller();
-    let id = caller.id();
-    caller.order(Order::Fire(0..2000, Plan::Return));
-    assert!(caller.finish().success());
+    let (mut returning, mut exiting) = (rig.caller(), rig.caller());
+    exiting.order(Order::Fire(0..1000, Plan::Return));
+    exiting.order(Order::Exit);
+    returning.order(Order::Fire(1000..2000, Plan::Return));
+    for caller in [returning, exiting] {
+        let id = caller.id();
+        assert!(caller.finish().success());
+        assert_eq!(rig.ledger.reports(id), [""; 0]);
+    }
     rig.client().await_depth(&rig.queue, 2000);
-    assert_eq!(rig.ledger.reports(id), [""; 0]);
 }
 
 #[test]
