@@ -254,7 +254,7 @@ impl Locked<'_> {
     pub(super) fn hold(&mut self, engine: &Arc<Engine>) -> Hold {
         self.holds += 1;
         // It never waits, but a drain has to notice that it came and went.
-        self.grants.admit_one();
+        self.admitted_directly += 1;
         self.departed += 1;
         Hold(engine.clone())
     }

@@ -39,8 +39,8 @@ pub use threads::ThreadBody;
 pub(crate) use threads::{ThreadFactory, detach_this_thread, join_threads_of_ended_executors};
 
 use crate::failure::Reporter;
-use crate::protocol::{Alerts, Permits, Wakeups};
-use crate::task::{Decorator, ExecutorId, ScopeId};
+use crate::protocol::{Alerts, Channel, Wakeups};
+use crate::task::{Decorator, ExecutorId, ScopeId, TaskRef};
 
 /// All that an engine is made from.
 pub(crate) struct Blueprint {
@@ -55,12 +55,11 @@ pub(crate) struct Blueprint {
 
 /// What callers write, what workers write and what is only read lie on separate cache lines.
 pub(crate) struct Engine {
-    permits: CachePadded<Permits>,
     wakeups: CachePadded<Wakeups>,
     alerts: CachePadded<Alerts>,
     state: CachePadded<Mutex<state::State>>,
     outcomes: CachePadded<stats::Outcomes>,
-    channel: queue::Channel,
+    channel: Channel<TaskRef>,
     pub(crate) id: ExecutorId,
     pub(crate) reporter: Arc<Reporter>,
     pub(crate) scope: Option<ScopeId>,
@@ -82,11 +81,10 @@ impl Engine {
 
     fn new(id: ExecutorId, blueprint: Blueprint) -> Arc<Self> {
         Arc::new(Self {
-            permits: CachePadded::default(),
             wakeups: CachePadded::default(),
             alerts: CachePadded::default(),
             outcomes: CachePadded::default(),
-            channel: queue::Channel::new(),
+            channel: Channel::new(),
             id,
             launcher: launch::Launcher::of(id, &blueprint),
             threads: threads::ThreadSource::new(id, &blueprint),

@@ -3,9 +3,7 @@
 //! A call that is cancelled or lent to a stand-in leaves its entry behind, as a tombstone that
 //! nobody can claim. `compact` clears those out when they outnumber the live entries.
 
-use crossbeam_channel::{Receiver, Sender};
-
-use super::run::{Progress, Refusal};
+use super::run::Refusal;
 use super::state::Locked;
 use super::{Engine, live};
 use crate::protocol::Alert;
@@ -13,35 +11,6 @@ use crate::task::{Claim, Status, TaskRef};
 
 /// Fewer tombstones than this are not worth a pass over the queue.
 const TOLERATED_TOMBSTONES: usize = 1024;
-
-/// Unbounded, because the permits are the bound. Nobody ever blocks on it.
-pub(super) struct Channel {
-    sender: Sender<TaskRef>,
-    receiver: Receiver<TaskRef>,
-}
-
-impl Channel {
-    pub(super) fn new() -> Self {
-        let (sender, receiver) = crossbeam_channel::unbounded();
-        Self { sender, receiver }
-    }
-
-    #[inline]
-    pub(super) fn push(&self, task: TaskRef) {
-        // Sending fails only without a receiver.
-        let _ = self.sender.send(task);
-    }
-
-    #[inline]
-    pub(super) fn pop(&self) -> Option<TaskRef> {
-        self.receiver.try_recv().ok()
-    }
-
-    #[inline]
-    pub(super) fn is_empty(&self) -> bool {
-        self.receiver.is_empty()
-    }
-}
 
 /// Takes a call out of its queue and resolves it as cancelled. False if it is not queued.
 pub(crate) fn cancel(task: &TaskRef) -> bool {
@@ -82,9 +51,14 @@ impl Locked<'_> {
         Some(claim)
     }
 
+    fn receive(&mut self) -> Option<TaskRef> {
+        let channel = &self.engine.channel;
+        channel.try_recv(&mut self.cursor, || true)
+    }
+
     pub(super) fn take_oldest(&mut self) -> Option<Claim> {
         loop {
-            let task = self.front.pop_front().or_else(|| self.engine.channel.pop())?;
+            let task = self.front.pop_front().or_else(|| self.receive())?;
             if let Some(claim) = self.depart(task) {
                 return Some(claim);
             }
@@ -101,7 +75,7 @@ impl Locked<'_> {
     pub(super) fn withdraw(&mut self, task: &TaskRef) -> Option<Claim> {
         let claim = self.depart(task.clone())?;
         self.offer_room();
-        let entries = self.front.len() + self.engine.channel.receiver.len();
+        let entries = self.front.len() + self.engine.channel.len();
         if entries > TOLERATED_TOMBSTONES && entries > TOLERATED_TOMBSTONES + 2 * self.load().waiting {
             self.compact();
         }
@@ -110,17 +84,13 @@ impl Locked<'_> {
 
     /// Moves the live entries to the front, in order.
     fn compact(&mut self) {
-        let engine = self.engine;
-        // A worker that read the channel meanwhile would overtake older calls. One that is
-        // running a body will see the alert first; and any other is clearing tombstones itself.
-        engine.alerts.raise(Alert::FRONT);
-        let running = self.workers.iter().filter(|worker| worker.tally.read().1 != Progress::Idle).count();
-        if running + self.sleepers.len() < self.workers.len() {
-            return;
-        }
+        // A worker that sees the channel's head move sees this too, and so overtakes no older call.
+        self.engine.alerts.raise(Alert::FRONT);
         let is_live = |task: &TaskRef| task.status() == Status::Queued;
         self.front.retain(is_live);
-        let channel = &engine.channel.receiver;
-        self.front.extend(channel.try_iter().take(channel.len()).filter(is_live));
+        for _ in 0..self.engine.channel.len() {
+            let task = self.receive().filter(is_live);
+            self.front.extend(task);
+        }
     }
 }

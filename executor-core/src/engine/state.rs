@@ -14,7 +14,7 @@ use super::pool::Worker;
 use super::run::Progress;
 use super::waiting::Place;
 use super::{Config, Engine};
-use crate::protocol::{Alert, Grants, Sleepers};
+use crate::protocol::{Alert, Cursor, Sleepers};
 use crate::support::lock;
 use crate::support::park::Deadline;
 use crate::support::unwind::contain;
@@ -38,13 +38,15 @@ pub(super) struct State {
     pub(super) paused: bool,
     pub(super) terminated: bool,
 
-    pub(super) grants: Grants,
+    /// Admitted calls that did not go through the channel.
+    pub(super) admitted_directly: u64,
     /// Admitted calls that no longer wait, but for those in the tallies of live workers.
     pub(super) departed: u64,
     /// Finished calls, but for those in the tallies of live workers.
     pub(super) completed: u64,
     /// The queue's oldest part; all of it, for an executor that is not a pool.
     pub(super) front: VecDeque<TaskRef>,
+    pub(super) cursor: Cursor,
 
     pub(super) workers: Vec<Arc<Worker>>,
     pub(super) sleepers: Sleepers<Arc<Worker>>,
@@ -79,10 +81,11 @@ impl State {
             phase: Phase::Open,
             paused: false,
             terminated: false,
-            grants: Grants::default(),
+            admitted_directly: 0,
             departed: 0,
             completed: 0,
             front: VecDeque::new(),
+            cursor: Cursor::default(),
             workers: Vec::new(),
             sleepers: Sleepers::default(),
             largest_pool_size: 0,
@@ -162,8 +165,8 @@ impl Engine {
 
     /// Locks for a change that may take room away, or that needs a final count of admitted calls.
     pub(super) fn lock_exclusively(&self) -> Locked<'_> {
-        let mut state = self.lock();
-        self.permits.revoke(&mut state.grants);
+        let state = self.lock();
+        self.channel.revoke();
         state
     }
 }
@@ -186,7 +189,7 @@ impl Locked<'_> {
             departed += finished + u64::from(running);
         }
         // Read after the tallies, so that it includes every call that they do.
-        load.admitted = self.engine.permits.admitted(&self.grants);
+        load.admitted = self.engine.channel.sent() + self.admitted_directly;
         load.waiting = (load.admitted - departed) as usize;
         if !self.paused {
             let threads = if self.engine.is_pool() { self.workers.len() } else { usize::MAX };

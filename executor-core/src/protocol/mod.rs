@@ -1,14 +1,14 @@
 //! Admission and wake-up: all that callers and workers agree on without the executor's lock.
 //!
-//! The lock guards the truth. Three words let the usual call and the usual worker skip it.
+//! The lock guards the truth. Three parts let the usual call and the usual worker skip it.
 //!
-//! # [`Permits`]: no call is admitted unseen
-//! A caller that takes a permit may queue its call. Permits are granted under the lock, never more
+//! # [`Channel`]: no call is admitted unseen
+//! A caller that finds a permit may queue its call. Permits are granted under the lock, never more
 //! than there is room for, and whoever takes room away (shutdown, pause, resize, a worker that
 //! retires) first revokes the rest, under the lock. Taking and revoking are read-modify-writes of
 //! one word, so one comes first: either the caller finds no permit and asks under the lock, or the
 //! revoker counts its call as admitted. No worker leaves while an admitted call waits, even one
-//! that is still on its way to the queue.
+//! that its caller has yet to write.
 //!
 //! # [`Wakeups`]: no queued call is slept on
 //! A worker is *working*, *searching* (about to look at the queue) or *sleeping*.
@@ -26,56 +26,22 @@
 //! Between two calls a worker updates its tally, fences, and reads the alerts. Whoever needs the
 //! workers' attention raises an alert, fences, and reads the tallies. Again one sees the other.
 
+mod channel;
 #[cfg(all(test, offhand_loom))]
 mod models;
 
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
-#[cfg(not(all(test, offhand_loom)))]
-use std::sync::atomic::{AtomicI64, AtomicU8, AtomicU64, fence};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 
-#[cfg(all(test, offhand_loom))]
-use loom::sync::atomic::{AtomicI64, AtomicU8, AtomicU64, fence};
+pub(crate) use channel::{Channel, Cursor, Pointer};
+use sync::{AtomicU8, AtomicU64, fence};
 
-/// Room in the queue that callers may take without the lock. Zero or less means none.
-#[derive(Default)]
-pub(crate) struct Permits(AtomicI64);
+/// What the models replace.
+mod sync {
+    #[cfg(not(all(test, offhand_loom)))]
+    pub(super) use std::sync::{Mutex, MutexGuard, atomic::*};
 
-/// The permits ever granted and not revoked. It lives under the lock.
-#[derive(Default)]
-pub(crate) struct Grants(u64);
-
-impl Permits {
-    #[inline]
-    pub(crate) fn try_take(&self) -> bool {
-        self.0.fetch_sub(1, AcqRel) > 0
-    }
-
-    #[inline]
-    pub(crate) fn left(&self) -> u64 {
-        self.0.load(Acquire).max(0) as u64
-    }
-
-    pub(crate) fn revoke(&self, grants: &mut Grants) {
-        self.replace(grants, 0);
-    }
-
-    /// Makes `count` permits available, in place of those that are left.
-    pub(crate) fn replace(&self, grants: &mut Grants, count: u32) {
-        let unused = self.0.swap(count.into(), AcqRel).max(0) as u64;
-        grants.0 = grants.0 - unused + u64::from(count);
-    }
-
-    /// The calls admitted so far. It is final only while no permits are out.
-    pub(crate) fn admitted(&self, grants: &Grants) -> u64 {
-        grants.0 - self.left()
-    }
-}
-
-impl Grants {
-    /// Counts a call that was admitted under the lock.
-    pub(crate) fn admit_one(&mut self) {
-        self.0 += 1;
-    }
+    #[cfg(all(test, offhand_loom))]
+    pub(super) use loom::sync::{Mutex, MutexGuard, atomic::*};
 }
 
 /// How many workers search (low half) and sleep (high half).
@@ -101,23 +67,21 @@ impl<T> Default for Sleepers<T> {
     }
 }
 
-impl<T> Sleepers<T> {
-    pub(crate) fn len(&self) -> usize {
-        self.0.len()
-    }
-}
-
 impl Wakeups {
     #[inline]
     fn only_sleepers_are_free(&self) -> bool {
-        let word = self.0.load(Relaxed);
+        let word = self.0.load(SeqCst);
         word.is_multiple_of(SLEEPER) && word != 0
     }
 
     /// After queueing a call: whether to take the lock and `wake_one`.
     #[inline]
     pub(crate) fn call_queued(&self) -> bool {
-        fence(SeqCst); // the caller's
+        // Sending and this load are both `SeqCst`, which orders them as a fence would, at no cost.
+        // Loom does not model that.
+        if cfg!(offhand_loom) {
+            fence(SeqCst); // the caller's
+        }
         self.only_sleepers_are_free()
     }
 

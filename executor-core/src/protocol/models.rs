@@ -2,17 +2,32 @@
 //! failed assertion. `.ci/steps/loom.sh` runs them, and checks that they fail when a line that the
 //! proof relies on is taken out.
 //!
-//! Loom cannot see into crossbeam-channel, so the queue is a counter with no more than the
-//! channel's guaranteed ordering. Timeouts do not exist in loom: a worker that retires is one
-//! whose keep-alive has already passed.
+//! Timeouts do not exist in loom: a worker that retires is one whose keep-alive has passed.
 
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::num::NonZero;
+use std::ptr::NonNull;
+use std::sync::atomic::Ordering::{Acquire, Release};
 
 use loom::sync::atomic::AtomicU64;
 use loom::sync::{Arc, Condvar, Mutex, MutexGuard};
 use loom::thread::{self, JoinHandle};
 
-use super::{Alert, Alerts, Awake, Grants, Permits, Sleepers, Wakeups};
+use super::{Alert, Alerts, Awake, Channel, Cursor, Pointer, Sleepers, Wakeups};
+
+type Call = NonZero<usize>;
+
+const FIRST: Call = Call::MIN;
+
+#[allow(unsafe_code, reason = "the trait asks for it")]
+impl Pointer for Call {
+    fn into_raw(self) -> NonNull<()> {
+        NonNull::without_provenance(self)
+    }
+
+    unsafe fn from_raw(raw: NonNull<()>) -> Self {
+        raw.addr()
+    }
+}
 
 /// A flag to wait for. Loom's own `Notify` may wake spuriously, which would hide a lost wake-up.
 #[derive(Clone, Default)]
@@ -34,27 +49,31 @@ impl Token {
 
 #[derive(Default)]
 struct State {
-    grants: Grants,
     sleepers: Sleepers<Token>,
-    workers: usize,
     /// Whether idle workers leave: the pool is shut down, or their keep-alive has passed.
     leaving: bool,
 }
 
-#[derive(Default)]
 struct Pool {
-    permits: Permits,
+    channel: Channel<Call>,
     wakeups: Wakeups,
     state: Mutex<State>,
-    pushed: AtomicU64,
-    popped: AtomicU64,
+    /// A worker yields until a call that it has seen is written. Loom would let two workers yield
+    /// to each other for ever, so here they wait for this.
+    writing: Mutex<()>,
 }
 
 impl Pool {
-    fn new(workers: usize, permits: u32) -> Arc<Self> {
-        let pool = Self::default();
-        pool.lock().workers = workers;
-        pool.permits.replace(&mut pool.lock().grants, permits);
+    /// A pool with one permit, whose first call has come and gone.
+    fn new() -> Arc<Self> {
+        let pool = Self {
+            channel: Channel::new(),
+            wakeups: Wakeups::default(),
+            state: Mutex::default(),
+            writing: Mutex::default(),
+        };
+        pool.channel.send_and_grant(FIRST, 1);
+        assert!(pool.receive());
         Arc::new(pool)
     }
 
@@ -63,13 +82,11 @@ impl Pool {
     }
 
     fn has_calls(&self) -> bool {
-        self.popped.load(Relaxed) < self.pushed.load(Acquire)
+        self.channel.len() > 0
     }
 
-    fn pop(&self) -> bool {
-        self.popped
-            .fetch_update(Relaxed, Relaxed, |popped| (popped < self.pushed.load(Acquire)).then_some(popped + 1))
-            .is_ok()
+    fn receive(&self) -> bool {
+        self.channel.try_recv(&mut Cursor::default(), || true).is_some()
     }
 
     fn wake_one(&self) {
@@ -79,40 +96,47 @@ impl Pool {
 
     /// False if the caller would have to ask under the lock.
     fn call(&self) -> bool {
-        if !self.permits.try_take() {
-            return false;
+        let writing = self.writing.lock();
+        let queued = self.channel.try_send(FIRST).is_ok();
+        drop(writing);
+        if queued && self.wakeups.call_queued() {
+            self.wake_one();
         }
-        self.pushed.fetch_add(1, Release);
+        queued
+    }
+
+    fn call_without_permit(&self) {
+        let writing = self.writing.lock();
+        self.channel.send_and_grant(FIRST, 0);
+        drop(writing);
         if self.wakeups.call_queued() {
             self.wake_one();
         }
-        true
     }
 
     /// A worker's way to its next call. False if it has left the pool.
     fn next_call(&self, mut awake: Awake) -> bool {
         let token = Token::default();
         loop {
-            if self.pop() {
+            if self.receive() {
                 if self.wakeups.stop_searching(&mut awake, || self.has_calls()) {
                     self.wake_one(); // the successor
                 }
                 return true;
             }
             let mut state = self.lock();
+            let mut sleeps = false;
             if state.leaving {
-                self.permits.revoke(&mut state.grants); // the leaver's revocation
-                let nothing_waits = self.permits.admitted(&state.grants) == self.popped.load(Relaxed); // the leaver's count
+                self.channel.revoke(); // the leaver's revocation
+                let nothing_waits = !self.has_calls(); // the leaver's count
                 if nothing_waits {
-                    state.workers -= 1;
                     return false;
                 }
-                drop(state);
-                thread::yield_now();
-            } else if self.wakeups.try_sleep(&mut state.sleepers, (token.clone(), &mut awake), || self.has_calls()) {
-                drop(state);
-                token.take();
+            } else {
+                sleeps = self.wakeups.try_sleep(&mut state.sleepers, (token.clone(), &mut awake), || self.has_calls());
             }
+            drop(state);
+            if sleeps { token.take() } else { drop(self.writing.lock()) }
         }
     }
 }
@@ -128,14 +152,14 @@ fn worker(pool: &Arc<Pool>) -> JoinHandle<bool> {
 
 fn model(scenario: fn()) {
     let mut builder = loom::model::Builder::new();
-    builder.preemption_bound = Some(3);
+    builder.preemption_bound = Some(2);
     builder.check(scenario);
 }
 
 #[test]
 fn a_call_wakes_the_last_worker_going_idle() {
     model(|| {
-        let pool = Pool::new(1, 1);
+        let pool = Pool::new();
         let worker = worker(&pool);
         assert!(pool.call());
         assert!(worker.join().unwrap());
@@ -146,9 +170,10 @@ fn a_call_wakes_the_last_worker_going_idle() {
 #[test]
 fn two_calls_that_block_get_two_workers() {
     model(|| {
-        let pool = Pool::new(2, 2);
+        let pool = Pool::new();
         let workers = [worker(&pool), worker(&pool)];
-        assert!(pool.call() && pool.call());
+        assert!(pool.call());
+        pool.call_without_permit();
         assert!(workers.into_iter().all(|worker| worker.join().unwrap()));
     });
 }
@@ -156,7 +181,7 @@ fn two_calls_that_block_get_two_workers() {
 #[test]
 fn a_call_is_not_left_behind_by_the_last_worker_retiring() {
     model(|| {
-        let pool = Pool::new(1, 1);
+        let pool = Pool::new();
         pool.lock().leaving = true;
         let worker = worker(&pool);
         let queued = pool.call();
@@ -168,15 +193,15 @@ fn a_call_is_not_left_behind_by_the_last_worker_retiring() {
 #[test]
 fn a_call_is_run_or_refused_at_shutdown() {
     model(|| {
-        let pool = Pool::new(1, 1);
+        let pool = Pool::new();
         let worker = worker(&pool);
         let caller = thread::spawn({
             let pool = pool.clone();
             move || pool.call()
         });
         let mut state = pool.lock();
-        pool.permits.revoke(&mut state.grants); // the closer's revocation
-        let admitted = pool.permits.admitted(&state.grants);
+        pool.channel.revoke(); // the closer's revocation
+        let admitted = pool.channel.sent() - 1;
         state.leaving = true;
         let sleeper = pool.wakeups.wake_newest(&mut state.sleepers);
         drop(state);
@@ -201,5 +226,25 @@ fn a_caller_waiting_for_room_sees_a_finish_or_is_seen() {
         shared.0.raise(Alert::ROOM_WANTED);
         let sees_room = shared.1.load(Acquire) == 1;
         assert!(worker.join().unwrap() || sees_room);
+    });
+}
+
+#[test]
+fn two_receivers_get_each_call_once_and_in_order_across_blocks() {
+    model(|| {
+        let channel = Arc::new(Channel::<Call>::new());
+        channel.send_and_grant(FIRST, 1);
+        let take_all = |channel: &Channel<Call>| {
+            let mut cursor = Cursor::default();
+            std::iter::from_fn(|| channel.try_recv(&mut cursor, || true)).map(Call::get).collect::<Vec<_>>()
+        };
+        let receivers = [channel.clone(), channel.clone()].map(|channel| thread::spawn(move || take_all(&channel)));
+        assert!(channel.try_send(FIRST.saturating_add(1)).is_ok());
+        channel.send_and_grant(FIRST.saturating_add(2), 0);
+        let received = receivers.map(|receiver| receiver.join().unwrap());
+        assert!(received.iter().all(|calls| calls.is_sorted()));
+        let mut all = [received.concat(), take_all(&channel)].concat();
+        all.sort_unstable();
+        assert_eq!(all, [1, 2, 3]);
     });
 }

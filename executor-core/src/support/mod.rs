@@ -4,6 +4,7 @@ pub(crate) mod log;
 pub(crate) mod os;
 pub(crate) mod park;
 pub(crate) mod runtime;
+pub(crate) mod spin;
 pub(crate) mod unwind;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

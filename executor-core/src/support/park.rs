@@ -1,4 +1,4 @@
-//! Blocking a thread until a `Waker` fires, and the short spin that comes first.
+//! Blocking a thread until a `Waker` fires.
 
 use std::cell::Cell;
 use std::task::Waker;
@@ -82,40 +82,5 @@ impl Deadline {
 
     pub(crate) fn has_passed(self) -> bool {
         matches!(self, Self::At(instant) if instant <= Instant::now())
-    }
-}
-
-/// A few microseconds of looking again, which is cheaper than sleeping and being woken.
-pub(crate) struct Spin {
-    round: u32,
-}
-
-impl Spin {
-    const BUSY_ROUNDS: u32 = 6;
-    const ROUNDS: u32 = Self::BUSY_ROUNDS + 6;
-
-    pub(crate) fn new() -> Self {
-        // On one core, what we wait for cannot happen while we spin.
-        Self { round: if super::cores() > 1 { 0 } else { Self::BUSY_ROUNDS } }
-    }
-
-    /// Waits a little longer than last time. False once it is time to sleep.
-    pub(crate) fn pause(&mut self) -> bool {
-        match self.round {
-            ..Self::BUSY_ROUNDS => (0..1 << self.round).for_each(|_| std::hint::spin_loop()),
-            Self::BUSY_ROUNDS..Self::ROUNDS => std::thread::yield_now(),
-            _ => return false,
-        }
-        self.round += 1;
-        true
-    }
-
-    pub(crate) fn until(mut self, mut ready: impl FnMut() -> bool) -> bool {
-        while self.pause() {
-            if ready() {
-                return true;
-            }
-        }
-        false
     }
 }

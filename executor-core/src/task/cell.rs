@@ -28,6 +28,7 @@ pub(crate) use super::vtable::Stage;
 use super::vtable::{Vtable, Vtables};
 use crate::error::{TaskError, TaskErrorKind};
 use crate::failure::{Cause, Reporter};
+use crate::protocol::Pointer;
 use crate::support::lock;
 use crate::support::unwind::{Panic, catch, contain};
 
@@ -331,6 +332,18 @@ impl TaskRef {
             return None;
         }
         Some(Claim { cell: ManuallyDrop::new(self).0, stage: Stage::Body })
+    }
+}
+
+impl Pointer for TaskRef {
+    #[inline]
+    fn into_raw(self) -> NonNull<()> {
+        ManuallyDrop::new(self).0.0.cast()
+    }
+
+    #[inline]
+    unsafe fn from_raw(raw: NonNull<()>) -> Self {
+        Self(Ptr(raw.cast()))
     }
 }
 

@@ -104,13 +104,10 @@ impl Engine {
     }
 
     pub(in crate::engine) fn admit(self: &Arc<Self>, task: TaskRef) {
-        if self.permits.try_take() {
-            self.channel.push(task);
-            if self.wakeups.call_queued() {
-                self.wake_a_worker();
-            }
-        } else {
-            self.admit_without_permit(task);
+        match self.channel.try_send(task) {
+            Ok(()) if self.wakeups.call_queued() => self.wake_a_worker(),
+            Ok(()) => {}
+            Err(task) => self.admit_without_permit(task),
         }
     }
 
@@ -143,7 +140,7 @@ impl Engine {
             let load = state.load();
             match state.vacancy(load, stretch) {
                 Some(Vacancy::NewWorker) => {
-                    state.grants.admit_one();
+                    state.admitted_directly += 1;
                     let recruit = state.recruit(self, Some(claim));
                     drop(state);
                     let Some(unstarted) = recruit.start() else { return Ok(()) };
@@ -151,8 +148,7 @@ impl Engine {
                 }
                 Some(Vacancy::Queue) => {
                     let permits = state.spare_permits(load);
-                    self.permits.replace(&mut state.grants, permits);
-                    self.enqueue(state, claim);
+                    self.enqueue(state, claim, permits);
                     return Ok(());
                 }
                 None if matches!(state.config.rejection_policy, RejectionPolicy::DiscardOldest) => {
@@ -162,7 +158,7 @@ impl Engine {
                         std::thread::yield_now();
                         continue;
                     };
-                    self.enqueue(state, claim);
+                    self.enqueue(state, claim, 0);
                     self.refuse(oldest, Refusal::Discarded);
                     return Ok(());
                 }
@@ -171,13 +167,13 @@ impl Engine {
         }
     }
 
-    fn enqueue(self: &Arc<Self>, mut state: Locked<'_>, claim: Claim) {
-        state.grants.admit_one();
+    fn enqueue(self: &Arc<Self>, mut state: Locked<'_>, claim: Claim, permits: usize) {
         let task = claim.unclaim(self.id);
         if let Some(launcher) = &self.launcher {
+            state.admitted_directly += 1;
             return launcher.launch_or_queue(self, state, task);
         }
-        self.channel.push(task);
+        self.channel.send_and_grant(task, permits);
         if self.wakeups.call_queued() && !state.paused {
             state.wake_one_worker();
         }
@@ -222,13 +218,13 @@ impl Locked<'_> {
     }
 
     /// How many calls after this one would surely be queued too.
-    fn spare_permits(&self, load: Load) -> u32 {
+    fn spare_permits(&self, load: Load) -> usize {
         let needs_lock = !self.engine.is_pool() || self.paused || self.lacks_core_workers();
         if needs_lock || live::stage() != Stage::Running {
             return 0;
         }
         let would_grow = self.config.grow_first && self.workers.len() < self.max_places();
         let room = if would_grow { load.free.saturating_sub(load.waiting) } else { self.room(load) };
-        room.saturating_sub(1).try_into().unwrap_or(u32::MAX)
+        room.saturating_sub(1)
     }
 }

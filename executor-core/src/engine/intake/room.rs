@@ -31,7 +31,7 @@ impl<'a> RoomWait<'a> {
     /// Whether a call would now be settled without waiting. If not, `waker` fires on a change.
     pub(crate) fn poll(&mut self, waker: &Waker) -> bool {
         static NEXT: AtomicU64 = AtomicU64::new(0);
-        if self.engine.permits.left() > 0 {
+        if self.engine.channel.has_permits() {
             return true;
         }
         let waker = waker.clone();

@@ -11,7 +11,8 @@ use crate::engine::run::Refusal;
 use crate::engine::waiting::{self, Parked};
 use crate::engine::{Engine, seat};
 use crate::support::log;
-use crate::support::park::{Deadline, Parker, Spin};
+use crate::support::park::{Deadline, Parker};
+use crate::support::spin::Spin;
 use crate::support::unwind::contain;
 use crate::task::Claim;
 

@@ -57,7 +57,7 @@ impl Engine {
     pub(in crate::engine) fn run_on_caller(self: &Arc<Self>, claim: Claim) {
         let Some(mut state) = self.enter() else { return self.refuse(claim, Refusal::ShutDown) };
         // It waits for nothing, but a drain has to notice that it came and went.
-        state.grants.admit_one();
+        state.admitted_directly += 1;
         state.departed += 1;
         let visit = state.admit_guest(self, claim, Role::OnCaller);
         drop(state);

@@ -50,7 +50,7 @@ impl Recruit {
         state.no_spawn_until = Some(Deadline::after(SPAWN_BACKOFF));
         if let Some(claim) = self.first_call.take() {
             // Its caller has been told that it is accepted.
-            state.grants.admit_one();
+            state.admitted_directly += 1;
             state.front.push_front(claim.unclaim(self.engine.id));
             state.wake_one_worker();
         }

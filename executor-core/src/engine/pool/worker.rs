@@ -10,9 +10,10 @@ use crate::engine::run::conclude;
 use crate::engine::seat::{Host, Role, Seat};
 use crate::engine::state::Locked;
 use crate::engine::{Engine, waiting};
-use crate::protocol::{Alert, Awake};
+use crate::protocol::{Alert, Awake, Cursor};
 use crate::support::os::OsThread;
-use crate::support::park::{Deadline, Spin, park_until};
+use crate::support::park::{Deadline, park_until};
+use crate::support::spin::Spin;
 use crate::task::{Claim, TaskId, TaskRef};
 
 /// A worker, as the rest of the executor sees it.
@@ -42,7 +43,9 @@ pub(super) struct Shift<'a> {
     worker: Arc<Worker>,
     parker: parking::Parker,
     awake: Awake,
+    cursor: Cursor,
     finished: u64,
+    finished_at_search: u64,
     /// The end of the keep-alive, and `finished` when it was set.
     idle_until: Option<(Deadline, u64)>,
 }
@@ -56,7 +59,16 @@ enum Next {
 impl<'a> Shift<'a> {
     pub(super) fn new(engine: &'a Arc<Engine>, worker: Arc<Worker>, parker: parking::Parker) -> Self {
         worker.thread.get_or_init(OsThread::current);
-        Self { engine, worker, parker, awake: Awake::Working, finished: 0, idle_until: None }
+        Self {
+            engine,
+            worker,
+            parker,
+            awake: Awake::Working,
+            cursor: Cursor::default(),
+            finished: 0,
+            finished_at_search: 0,
+            idle_until: None,
+        }
     }
 
     pub(super) fn work(mut self, mut first_call: Option<Claim>) {
@@ -81,7 +93,7 @@ impl<'a> Shift<'a> {
     #[inline]
     fn next_call(&mut self) -> Option<Claim> {
         loop {
-            let task = match self.search() {
+            let task = match self.receive().or_else(|| self.search()) {
                 Some(task) => task,
                 None => match self.look_under_lock() {
                     Next::Take(task) => task,
@@ -89,10 +101,7 @@ impl<'a> Shift<'a> {
                     Next::Leave => return None,
                 },
             };
-            // Read after taking the call, so that one made after `pause()` cannot slip through.
-            if self.engine.alerts.get().has(Alert::HALTED) {
-                self.engine.lock().front.push_front(task);
-            } else if let Some(claim) = task.claim() {
+            if let Some(claim) = task.claim() {
                 self.worker.tally.begin(self.finished, claim.origin());
                 self.stop_searching();
                 return Some(claim);
@@ -101,24 +110,27 @@ impl<'a> Shift<'a> {
     }
 
     #[inline]
+    fn receive(&mut self) -> Option<TaskRef> {
+        // Asked after seeing the call, so that one made after `pause()` cannot slip through.
+        let may_take = || !self.engine.alerts.get().has(Alert::CHANNEL_OFF_LIMITS);
+        self.engine.channel.try_recv(&mut self.cursor, may_take)
+    }
+
+    #[inline(never)]
     fn search(&mut self) -> Option<TaskRef> {
         let engine = self.engine;
-        let mut spin = None;
-        while !engine.alerts.get().has(Alert::CHANNEL_OFF_LIMITS) {
-            if let Some(task) = engine.channel.pop() {
-                return Some(task);
-            }
-            if !engine.wakeups.try_search(&mut self.awake) || !spin.get_or_insert_with(Spin::new).pause() {
-                break;
-            }
+        if engine.alerts.get().has(Alert::CHANNEL_OFF_LIMITS) || !engine.wakeups.try_search(&mut self.awake) {
+            return None;
         }
-        None
+        let mut spin =
+            Spin::after_batch_of(self.finished - std::mem::replace(&mut self.finished_at_search, self.finished));
+        std::iter::from_fn(|| spin.pause().then(|| self.receive())).flatten().next()
     }
 
     #[inline]
     fn stop_searching(&mut self) {
         let engine = self.engine;
-        let has_calls = || !engine.channel.is_empty() || engine.alerts.get().has(Alert::FRONT);
+        let has_calls = || engine.channel.len() > 0 || engine.alerts.get().has(Alert::FRONT);
         if engine.wakeups.stop_searching(&mut self.awake, has_calls) {
             engine.wake_a_worker();
         }
@@ -140,7 +152,7 @@ impl<'a> Shift<'a> {
             self.sleep(state, deadline);
             return Next::LookAgain;
         }
-        engine.permits.revoke(&mut state.grants);
+        engine.channel.revoke();
         // A resume starts workers for whatever waits.
         if surplus || state.paused || state.load().waiting == 0 {
             state.remove_worker(&self.worker);
@@ -169,7 +181,10 @@ impl<'a> Shift<'a> {
     fn sleep(&mut self, mut state: Locked<'_>, deadline: Deadline) {
         let (engine, halted) = (self.engine, state.is_halted());
         let sleeper = (self.worker.clone(), &mut self.awake);
-        if !engine.wakeups.try_sleep(&mut state.sleepers, sleeper, || !halted && !engine.channel.is_empty()) {
+        if !engine.wakeups.try_sleep(&mut state.sleepers, sleeper, || !halted && engine.channel.len() > 0) {
+            // The call's sender may need this core to finish writing it.
+            drop(state);
+            std::thread::yield_now();
             return;
         }
         drop(state);
