@@ -85,14 +85,12 @@ impl Wakeups {
         self.only_sleepers_are_free()
     }
 
-    /// Lets a worker with nothing to do search for a while, unless another one does.
+    /// For a worker that has found nothing to do, and will keep looking for a moment.
     #[inline]
-    pub(crate) fn try_search(&self, worker: &mut Awake) -> bool {
-        if *worker == Awake::Working && self.0.load(Relaxed).is_multiple_of(SLEEPER) {
+    pub(crate) fn search(&self, worker: &mut Awake) {
+        if std::mem::replace(worker, Awake::Searching) == Awake::Working {
             self.0.fetch_add(SEARCHER, Relaxed);
-            *worker = Awake::Searching;
         }
-        *worker == Awake::Searching
     }
 
     /// When a worker has found a call, or leaves: whether to take the lock and `wake_one`.

@@ -145,7 +145,7 @@ fn worker(pool: &Arc<Pool>) -> JoinHandle<bool> {
     let pool = pool.clone();
     thread::spawn(move || {
         let mut awake = Awake::Working;
-        pool.wakeups.try_search(&mut awake);
+        pool.wakeups.search(&mut awake);
         pool.next_call(awake)
     })
 }

@@ -12,18 +12,17 @@
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::ops::Deref;
+use std::pin::Pin;
 use std::ptr::NonNull;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::Waker;
 
-use once_cell::race::OnceBox;
-
 use super::context::Context;
 use super::origin::{BodyKind, ExecutorId, Inspect, Origin};
-use super::recycler::{self, Source};
-use super::side::{Custody, PlaceId, Report, Side};
+use super::recycler::{self, OnceBlock, Source};
+use super::side::{Custody, Extras, PlaceId, Report, Side};
 pub(crate) use super::vtable::Stage;
 use super::vtable::{Vtable, Vtables};
 use crate::error::{TaskError, TaskErrorKind};
@@ -53,7 +52,7 @@ pub(crate) struct TaskView {
     executor: AtomicU32,
     vtable: &'static Vtable,
     origin: Origin,
-    side: OnceBox<Mutex<Side>>,
+    extras: OnceBlock<Extras>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,18 +113,28 @@ impl TaskView {
     }
 
     fn side(&self) -> MutexGuard<'_, Side> {
-        lock(self.side.get_or_init(Box::default))
+        lock(self.extras.get_or_init(Extras::default).side.get_or_init(Box::default))
+    }
+
+    #[inline]
+    fn side_if_any(&self) -> Option<&Mutex<Side>> {
+        self.extras.get()?.side.get()
     }
 
     pub(crate) fn set_context(&self, context: Context) {
-        let mut side = self.side();
-        side.within_handler = context.is_within_handler();
-        side.context = Some(context);
+        if context.is_within_handler() {
+            self.side().within_handler = true;
+        }
+        let mut context = Some(context);
+        let extras = self.extras.get_or_init(|| Extras { context: Mutex::new(context.take()), ..Extras::default() });
+        if context.is_some() {
+            *lock(&extras.context) = context;
+        }
     }
 
     #[inline]
     pub(crate) fn take_context(&self) -> Option<Context> {
-        lock(self.side.get()?).context.take()
+        lock(&self.extras.get()?.context).take()
     }
 
     /// False if `place` was already the last to want this call.
@@ -134,16 +143,16 @@ impl TaskView {
     }
 
     pub(crate) fn error_kind(&self) -> Option<TaskErrorKind> {
-        lock(self.side.get()?).error.as_ref().map(TaskError::kind)
+        lock(self.side_if_any()?).error.as_ref().map(TaskError::kind)
     }
 
     /// Whether the call ended without an executor running it.
     pub(crate) fn was_refused(&self) -> bool {
-        self.status() == Status::Done && self.side.get().is_some_and(|side| lock(side).refused)
+        self.status() == Status::Done && self.side_if_any().is_some_and(|side| lock(side).refused)
     }
 
     pub(crate) fn custody(&self) -> Custody {
-        self.side.get().map_or(Custody::Local, |side| lock(side).custody)
+        self.side_if_any().map_or(Custody::Local, |side| lock(side).custody)
     }
 
     /// Wakes whoever waits for the call, to look at it.
@@ -228,7 +237,7 @@ impl Ptr {
             let source = if state & ON_HEAP == 0 { Source::Recycled } else { Source::Heap };
             // SAFETY: there is no other owner. The slot is empty, or else merely leaked.
             unsafe {
-                if self.view().side.get().is_some() {
+                if self.view().extras.get().is_some() {
                     contain(|| self.0.drop_in_place());
                 }
                 recycler::free(self.0.cast(), shape, source);
@@ -243,7 +252,7 @@ impl Ptr {
     #[inline]
     unsafe fn dispose(self, state: u32) {
         let output = (state & HAS_OUTPUT != 0).then(|| self.slot());
-        if self.view().side.get().is_some() {
+        if self.view().side_if_any().is_some() {
             // SAFETY: the slot holds the output, if there is one.
             unsafe { self.report_unread(output) };
         }
@@ -279,8 +288,14 @@ where
     R: Send + 'static,
     I: Inspect<R>,
 {
-    // SAFETY: the vtable is that of `F` and `R`, both are `Send + 'static`, and we hold an `I`.
-    unsafe { new(const { &Vtables::<TaskView, F, R, I>::PLAIN }, origin, executor, body) }
+    // SAFETY: each vtable is that of its body and `R`, both are `Send + 'static`, and we hold an `I`.
+    unsafe {
+        if const { is_bulky::<F>() } {
+            new(const { &Vtables::<TaskView, Box<F>, R, I>::PLAIN }, origin, executor, Box::new(body))
+        } else {
+            new(const { &Vtables::<TaskView, F, R, I>::PLAIN }, origin, executor, body)
+        }
+    }
 }
 
 /// Makes a cell for a future. The call counts as queued on `executor`.
@@ -292,14 +307,26 @@ where
     I: Inspect<R>,
 {
     // SAFETY: as in `new_plain`.
-    unsafe { new(const { &Vtables::<TaskView, F, R, I>::ASYNC }, origin, executor, body) }
+    unsafe {
+        if const { is_bulky::<F>() } {
+            new(const { &Vtables::<TaskView, Pin<Box<F>>, R, I>::ASYNC }, origin, executor, Box::pin(body))
+        } else {
+            new(const { &Vtables::<TaskView, F, R, I>::ASYNC }, origin, executor, body)
+        }
+    }
+}
+
+/// Such a body is boxed, so that a kept handle or a tombstone does not keep its memory.
+const fn is_bulky<F>() -> bool {
+    size_of::<F>() > recycler::LARGEST - size_of::<TaskView>()
 }
 
 #[inline]
 unsafe fn new<F, R>(vtable: &'static Vtable, origin: Origin, executor: ExecutorId, body: F) -> (TaskRef, Receipt<R>) {
     let (block, source) = recycler::allocate(vtable.shape);
     let state = REF | RECEIPT | if source == Source::Heap { ON_HEAP } else { 0 };
-    let header = TaskView { state: state.into(), executor: executor.0.into(), vtable, origin, side: OnceBox::new() };
+    let header =
+        TaskView { state: state.into(), executor: executor.0.into(), vtable, origin, extras: OnceBlock::new() };
     // SAFETY: the block has the layout of this header followed by a slot for `F`.
     unsafe {
         block.cast::<TaskView>().write(header);

@@ -8,8 +8,11 @@
 
 use std::alloc::{self, Layout};
 use std::cell::RefCell;
-use std::ptr::NonNull;
-use std::sync::Mutex;
+use std::marker::PhantomData;
+use std::ptr::{NonNull, null_mut};
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{AcqRel, Acquire};
+use std::sync::{Mutex, OnceLock};
 
 use crate::support::lock;
 
@@ -19,6 +22,9 @@ const SMALLEST: usize = 64;
 const BATCH: usize = 64;
 /// Enough of the smallest cells for two full default queues.
 const BYTES_PER_CLASS: usize = 8 << 20;
+
+/// The largest size that is recycled.
+pub(super) const LARGEST: usize = SMALLEST << (CLASSES - 1);
 
 /// Where a block came from, which decides how it is freed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -149,5 +155,56 @@ pub(super) unsafe fn free(block: NonNull<u8>, shape: Shape, source: Source) {
     });
     if cached.is_err() {
         lock(&STORES[shape.class]).free.push(Block(block));
+    }
+}
+
+/// A value that is set at most once, from any thread, and lives in a recycled block.
+pub(super) struct OnceBlock<T> {
+    /// Null, or the value's address, plus one if it is on the heap.
+    tagged: AtomicPtr<T>,
+    owns: PhantomData<OnceLock<T>>,
+}
+
+impl<T> OnceBlock<T> {
+    const SHAPE: Shape = {
+        assert!(align_of::<T>() > 1, "the lowest bit is the tag");
+        Shape::of::<T>()
+    };
+
+    #[inline]
+    pub(super) fn new() -> Self {
+        Self { tagged: AtomicPtr::default(), owns: PhantomData }
+    }
+
+    #[inline]
+    pub(super) fn get(&self) -> Option<&T> {
+        // SAFETY: once set, it points to a value that lives as long as we do.
+        unsafe { self.tagged.load(Acquire).map_addr(|address| address & !1).as_ref() }
+    }
+
+    pub(super) fn get_or_init(&self, make: impl FnOnce() -> T) -> &T {
+        if self.get().is_none() {
+            let value = make();
+            let (block, source) = allocate(Self::SHAPE);
+            // SAFETY: the block is ours, and fits a `T`.
+            unsafe { block.cast().write(value) };
+            let tagged = block.cast::<T>().as_ptr().map_addr(|address| address | usize::from(source == Source::Heap));
+            if self.tagged.compare_exchange(null_mut(), tagged, AcqRel, Acquire).is_err() {
+                drop(Self { tagged: AtomicPtr::new(tagged), owns: PhantomData });
+            }
+        }
+        self.get().expect("it has just been set")
+    }
+}
+
+impl<T> Drop for OnceBlock<T> {
+    fn drop(&mut self) {
+        let tagged = *self.tagged.get_mut();
+        let Some(value) = NonNull::new(tagged.map_addr(|address| address & !1)) else { return };
+        // SAFETY: `get_or_init` allocated and wrote it, and nobody else can reach it any more.
+        unsafe {
+            value.drop_in_place();
+            free(value.cast(), Self::SHAPE, if tagged.addr() & 1 == 0 { Source::Recycled } else { Source::Heap });
+        }
     }
 }

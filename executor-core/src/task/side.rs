@@ -1,7 +1,9 @@
 //! The parts that most calls never need, allocated beside the cell on demand.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::task::Waker;
+
+use once_cell::race::OnceBox;
 
 use super::ambient::Ambient;
 use super::context::Context;
@@ -24,10 +26,16 @@ pub(crate) enum Custody {
     Confirmed,
 }
 
+/// In a traced program every call has a context, so that comes first, in a small block of its own.
+#[derive(Default)]
+pub(super) struct Extras {
+    pub(super) context: Mutex<Option<Context>>,
+    pub(super) side: OnceBox<Mutex<Side>>,
+}
+
 #[derive(Default)]
 pub(crate) struct Side {
     pub(crate) custody: Custody,
-    pub(crate) context: Option<Context>,
     pub(crate) within_handler: bool,
     pub(super) refused: bool,
     /// Why there is no output.
@@ -65,3 +73,5 @@ impl Report {
         Ambient { within_handler: true, ..Ambient::current() }.within(|| contain(|| (self.reporter.handler)(failure)));
     }
 }
+
+const _: () = assert!(size_of::<Extras>() <= 128);

@@ -119,9 +119,10 @@ impl<'a> Shift<'a> {
     #[inline(never)]
     fn search(&mut self) -> Option<TaskRef> {
         let engine = self.engine;
-        if engine.alerts.get().has(Alert::CHANNEL_OFF_LIMITS) || !engine.wakeups.try_search(&mut self.awake) {
+        if engine.alerts.get().has(Alert::CHANNEL_OFF_LIMITS) {
             return None;
         }
+        engine.wakeups.search(&mut self.awake);
         let mut spin =
             Spin::after_batch_of(self.finished - std::mem::replace(&mut self.finished_at_search, self.finished));
         std::iter::from_fn(|| spin.pause().then(|| self.receive())).flatten().next()
