@@ -186,7 +186,7 @@ impl Executor {
     }
 
     /// Waits until there is room for a call, or the executor is shut down. It reserves nothing.
-    /// If all the executor's own running tasks wait here, the last one goes on without room.
+    /// A task goes on without room if every worker that could make some is waiting too.
     pub async fn ready(&self) {
         let mut wait = RoomWait::new(self.engine());
         std::future::poll_fn(|cx| if wait.poll_as_future(cx.waker()) { Poll::Ready(()) } else { Poll::Pending }).await;
