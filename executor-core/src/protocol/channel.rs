@@ -8,16 +8,19 @@
 use std::collections::VecDeque;
 use std::marker::PhantomData;
 use std::ptr::{NonNull, null_mut};
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Release, SeqCst};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 use std::sync::{Arc, PoisonError};
 
 use crossbeam_utils::CachePadded;
 
 use super::sync::{AtomicPtr, AtomicU64, Mutex, MutexGuard};
+use crate::support::os::prefetch_for_write;
 
 /// The models cross from block to block too.
 const PERMIT_BITS: u32 = if cfg!(offhand_loom) { 1 } else { 9 };
 const SLOTS: u64 = 1 << PERMIT_BITS;
+
+const PREFETCH_DISTANCE: u64 = 10;
 
 /// What a channel carries.
 pub(crate) trait Pointer: Send {
@@ -152,6 +155,9 @@ impl<T: Pointer> Channel<T> {
                 continue;
             };
             let raw = NonNull::new(block.slot(head).load(Acquire)).filter(|_| may_take())?;
+            if !cfg!(offhand_loom) {
+                prefetch_for_write(block.slot(head + PREFETCH_DISTANCE).load(Relaxed));
+            }
             let passed = self.head.compare_exchange_weak(head, head + 1, SeqCst, Acquire); // the receiver's race
             match passed {
                 // SAFETY: it is what the sender wrote at this position, which only we have passed.

@@ -71,3 +71,14 @@ impl OsThread {
         false
     }
 }
+
+/// Begins to fetch a cache line that another core last wrote, and that this one will write soon.
+#[inline]
+pub(crate) fn prefetch_for_write<T>(address: *const T) {
+    #[cfg(all(target_arch = "x86_64", not(miri)))]
+    // SAFETY: it is a hint, which accesses no memory and never faults, whatever the address.
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+    }
+    let _ = address;
+}

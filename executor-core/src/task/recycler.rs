@@ -15,11 +15,13 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use std::sync::{Mutex, OnceLock};
 
 use crate::support::lock;
+use crate::support::os::prefetch_for_write;
 
 const CLASSES: usize = 4;
 /// One cache line, so that no two cells share one. Each further class doubles it.
 const SMALLEST: usize = 64;
 const BATCH: usize = 64;
+const PREFETCH_DISTANCE: usize = 12;
 /// Enough of the smallest cells for two full default queues.
 const BYTES_PER_CLASS: usize = 8 << 20;
 
@@ -129,6 +131,9 @@ pub(super) fn allocate(shape: Shape) -> (NonNull<u8>, Source) {
     if shape.class < CLASSES {
         let recycled = CACHE.try_with(|cache| {
             let bin = &mut cache.borrow_mut().0[shape.class];
+            if let Some(soon) = bin.free.len().checked_sub(PREFETCH_DISTANCE) {
+                prefetch_for_write(bin.free[soon].0.as_ptr());
+            }
             bin.free.pop().or_else(|| bin.refill(shape.class))
         });
         if let Ok(Some(block)) = recycled {
