@@ -1,9 +1,13 @@
 //! Two features at once: each case needs both to go wrong.
 
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::task::{Context, Waker};
 
-use offhand::{Executor, ExecutorBuilder, RejectionPolicy, Task, TaskErrorKind, async_task, executor, test_scope};
+use offhand::{
+    Executor, ExecutorBuilder, RejectionPolicy, Task, TaskErrorKind, TaskHandle, async_task, executor, test_scope,
+};
 
 use crate::fixtures::*;
 use crate::support::{GIVE_UP, Gate, background, watchdog};
@@ -123,4 +127,59 @@ fn discard_oldest_evicts_a_call_that_a_paused_adapter_has_handed_over() {
     let newest = watchdog(move || paused.execute(|| ()));
     assert_eq!(outcome(oldest), Err(TaskErrorKind::Discarded));
     assert!(newest.cancel());
+}
+
+/// Polls once, with a waker that wakes nobody.
+fn is_pending(future: Pin<&mut impl Future>) -> bool {
+    future.poll(&mut Context::from_waker(Waker::noop())).is_pending()
+}
+
+#[test]
+fn a_ready_that_is_no_longer_polled_holds_up_no_call() {
+    let pool = bounded(1, 0);
+    let busy = occupy(&pool, 1);
+    let mut forgotten = pin!(pool.ready());
+    assert!(is_pending(forgotten.as_mut()));
+    let full = pool.clone();
+    let blocked = background(move || full.execute(|| ()));
+    assert!(!pool.await_termination(A_WHILE) && !blocked.is_finished());
+    busy.open();
+    assert_eq!(outcome(blocked.join()), Ok(()));
+}
+
+#[test]
+fn a_ready_that_is_no_longer_polled_hides_no_cycle() {
+    let (first, second, full) = (fixed(1), fixed(1), bounded(1, 0));
+    let busy = occupy(&full, 1);
+    let back = first.clone();
+    let top = first.submit(move || {
+        let mut forgotten = pin!(full.ready());
+        assert!(is_pending(forgotten.as_mut()));
+        second.submit(move || back.submit(|| 7).join().unwrap()).join().unwrap()
+    });
+    assert_eq!(outcome(top), Ok(7));
+    busy.open();
+}
+
+#[test]
+fn a_call_that_a_lightweight_task_polled_once_hides_no_cycle_after_its_end() {
+    #[async_task("single")]
+    fn top(slow: TaskHandle<()>) -> u8 {
+        middle(slow).join().unwrap()
+    }
+    #[async_task("light")]
+    async fn middle(mut slow: TaskHandle<()>) -> u8 {
+        let _ = is_pending(Pin::new(&mut slow));
+        bottom().await.unwrap()
+    }
+    #[async_task("single")]
+    fn bottom() -> u8 {
+        7
+    }
+    let _scope = test_scope();
+    let gate = Gate::new();
+    let handle = top(fixed(1).execute(gate.task()));
+    handle.wait_timeout(A_WHILE);
+    gate.open();
+    assert_eq!(outcome(handle), Ok(7));
 }

@@ -12,7 +12,7 @@ impl AsyncConfigurer for SpanNames {
     }
 }
 
-#[async_task]
+#[async_task("subject")]
 async fn fail(body: fn() -> Result<(), ()>) -> Result<(), ()> {
     body()
 }
@@ -20,9 +20,9 @@ async fn fail(body: fn() -> Result<(), ()>) -> Result<(), ()> {
 fn check(kind: ExecutorBuilder) {
     tracing_subscriber::fmt().init();
     let names = Record::new();
-    let setup = offhand::builder().executor("default", kind.queue_capacity(1)).configurer(SpanNames(names.clone()));
+    let setup = offhand::builder().executor("subject", kind.queue_capacity(1)).configurer(SpanNames(names.clone()));
     let _guard = setup.start().unwrap();
-    let executor = Executor::named("default").unwrap();
+    let executor = Executor::named("subject").unwrap();
 
     executor.pause();
     info_span!("dropped early").in_scope(|| fail(|| Err(())));

@@ -25,7 +25,7 @@ impl Engine {
     pub(super) fn abandon_queue(&self, refusal: &Refusal, applies: impl Fn(&Locked<'_>) -> bool) {
         let mut state = self.lock_exclusively();
         // Keeps a drain waiting until the last refusal has been reported.
-        state.holds += 1;
+        state.refusing += 1;
         while applies(&state) && state.load().waiting > 0 {
             let handed_over: Vec<_> = state.handed_over.iter().map(|(_, task)| task.clone()).collect();
             let mut claims: Vec<_> = handed_over.into_iter().filter_map(|task| state.depart(task)).collect();
@@ -39,7 +39,7 @@ impl Engine {
             claims.into_iter().for_each(|claim| self.refuse(claim, refusal.clone()));
             state = self.lock_exclusively();
         }
-        state.holds -= 1;
+        state.refusing -= 1;
     }
 }
 

@@ -68,6 +68,8 @@ pub(super) struct State {
     pub(super) paused_places: Vec<Arc<Place>>,
 
     pub(super) holds: usize,
+    /// The threads that are refusing queued calls.
+    pub(super) refusing: usize,
     pub(super) absences: Absences,
     pub(super) room_waiters: BTreeMap<Ticket, Waker>,
     pub(super) watchers: Vec<(Goal, Waker)>,
@@ -98,6 +100,7 @@ impl State {
             spares: Vec::new(),
             paused_places: Vec::new(),
             holds: 0,
+            refusing: 0,
             absences: Absences::default(),
             room_waiters: BTreeMap::new(),
             watchers: Vec::new(),
@@ -176,7 +179,7 @@ impl Locked<'_> {
         let mut load = Load {
             completed: self.completed,
             occupied: self.placed_guests,
-            busy: self.guests.len() + self.holds,
+            busy: self.guests.len() + self.holds + self.refusing,
             ..Load::default()
         };
         let mut departed = self.departed;

@@ -116,6 +116,16 @@ impl TaskView {
         lock(self.extras.get_or_init(Extras::default).side.get_or_init(Box::default))
     }
 
+    /// The cell's last owner may be a tombstone, which is dropped under an executor's lock. So
+    /// wakers and spans, whose destructors are user code, go with the outcome.
+    #[inline]
+    fn clear_side(&self) {
+        if let Some(side) = self.side_if_any() {
+            let contents = std::mem::take(&mut *lock(side));
+            contain(|| drop(contents));
+        }
+    }
+
     #[inline]
     fn side_if_any(&self) -> Option<&Mutex<Side>> {
         self.extras.get()?.side.get()
@@ -255,6 +265,7 @@ impl Ptr {
         if self.view().side_if_any().is_some() {
             // SAFETY: the slot holds the output, if there is one.
             unsafe { self.report_unread(output) };
+            self.view().clear_side();
         }
         if let Some(output) = output {
             // SAFETY: the slot holds the output, which the caller gives up.
@@ -522,6 +533,7 @@ impl<R> Receipt<R> {
             // SAFETY: the slot is ours, and holds an `R`; our destructor is skipped below.
             Ok(unsafe { self.cell.slot().cast::<R>().read() })
         };
+        self.clear_side();
         // SAFETY: this is our share.
         unsafe { ManuallyDrop::new(self).cell.release(RECEIPT) };
         outcome

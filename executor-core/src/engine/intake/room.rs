@@ -1,6 +1,7 @@
 //! The line of blocked callers and `ready()` futures.
 //!
-//! Each freed place wakes the first in line. Whoever leaves the line passes the turn on if there
+//! Each freed place wakes the first thread and the first future in line: a future that is kept but
+//! no longer polled must not hold up a call. Whoever leaves the line passes the turn on if there
 //! is still room, so a waiter that makes no call costs the others nothing.
 
 use std::sync::Arc;
@@ -15,7 +16,13 @@ use crate::protocol::Alert;
 
 /// A position in the line, which a waiter keeps if another takes the room first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(in crate::engine) struct Ticket(u64);
+pub(in crate::engine) struct Ticket(Waiter, u64);
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Waiter {
+    Thread,
+    Future,
+}
 
 pub(crate) struct RoomWait<'a> {
     engine: &'a Arc<Engine>,
@@ -30,6 +37,10 @@ impl<'a> RoomWait<'a> {
 
     /// Whether a call would now be settled without waiting. If not, `waker` fires on a change.
     pub(crate) fn poll(&mut self, waker: &Waker) -> bool {
+        self.poll_as(Waiter::Thread, waker)
+    }
+
+    fn poll_as(&mut self, waiter: Waiter, waker: &Waker) -> bool {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         if self.engine.channel.has_permits() {
             return true;
@@ -39,7 +50,7 @@ impl<'a> RoomWait<'a> {
         if state.is_closed() || live::door() != Door::Open || state.has_vacancy() {
             return true;
         }
-        let ticket = *self.ticket.get_or_insert_with(|| Ticket(NEXT.fetch_add(1, Relaxed)));
+        let ticket = *self.ticket.get_or_insert_with(|| Ticket(waiter, NEXT.fetch_add(1, Relaxed)));
         let replaced = state.room_waiters.insert(ticket, waker);
         self.engine.alerts.raise(Alert::ROOM_WANTED);
         let has_room = state.has_vacancy();
@@ -49,10 +60,10 @@ impl<'a> RoomWait<'a> {
 
     /// As `poll`, for a future. It also ends when nobody is left to make room.
     pub(crate) fn poll_as_future(&mut self, waker: &Waker) -> bool {
-        if self.awaited.take().is_some_and(|awaited| awaited.is_let_through()) || self.poll(waker) {
+        if self.awaited.take().is_some_and(|awaited| awaited.is_let_through()) || self.poll_as(Waiter::Future, waker) {
             return true;
         }
-        self.awaited = AwaitedRoom::note(self.engine, waker);
+        self.awaited = self.ticket.and_then(|ticket| AwaitedRoom::note(self.engine, ticket, waker));
         false
     }
 }
@@ -71,11 +82,13 @@ impl Drop for RoomWait<'_> {
 impl Locked<'_> {
     /// Wakes the first in line, if there is room.
     pub(in crate::engine) fn offer_room(&mut self) {
-        if !self.room_waiters.is_empty()
-            && self.has_vacancy()
-            && let Some((_, waker)) = self.room_waiters.pop_first()
-        {
-            self.wake(waker);
+        if self.room_waiters.is_empty() || !self.has_vacancy() {
+            return;
+        }
+        for waiter in [Waiter::Thread, Waiter::Future] {
+            let line = Ticket(waiter, 0)..=Ticket(waiter, u64::MAX);
+            let first = self.room_waiters.extract_if(line, |_, _| true).next();
+            first.into_iter().for_each(|(_, waker)| self.wake(waker));
         }
     }
 }

@@ -12,6 +12,7 @@ use deadlock::{Blocker, Listing};
 pub(super) use place::Place;
 
 use super::Engine;
+use super::intake::Ticket;
 use super::lifecycle::Absence;
 use super::seat::Seat;
 use crate::support::lock;
@@ -46,9 +47,13 @@ pub(crate) fn block_on(deadline: Deadline, mut poll: impl FnMut(&Waker) -> bool)
     let parker = Parker::new();
     // A lightweight task that blocks takes a carrier with it, which the others need.
     let mut carrier = None;
+    // While this wait lasts, a `ready()` further out is not what the task waits for.
+    let outer_room = Seat::with_current(|seat| seat.room.take());
+    let mut is_ready = true;
     while !poll(parker.waker()) {
         if deadline.has_passed() {
-            return false;
+            is_ready = false;
+            break;
         }
         match Seat::with_current(Seat::blocker).flatten() {
             Some(blocker) => {
@@ -58,7 +63,8 @@ pub(crate) fn block_on(deadline: Deadline, mut poll: impl FnMut(&Waker) -> bool)
             None => parker.park(deadline),
         }
     }
-    true
+    Seat::with_current(|seat| seat.room.replace(outer_room.unwrap_or_default()));
+    is_ready
 }
 
 fn park_blocked(blocker: Blocker, parker: &Parker, mut deadline: Deadline) {
@@ -82,18 +88,23 @@ pub(super) fn park_for_room(engine: &Arc<Engine>, parker: &Parker) -> Parked {
 /// A pending `ready()`, as its task's seat knows it.
 pub(super) struct AwaitedRoom {
     engine: Arc<Engine>,
+    ticket: Ticket,
     /// Taken, and fired, when nobody is left to make room.
     waker: Mutex<Option<Waker>>,
 }
 
 impl AwaitedRoom {
     /// Notes that whatever task runs here awaits room, for as long as the result is kept.
-    pub(super) fn note(engine: &Arc<Engine>, waker: &Waker) -> Option<Arc<Self>> {
+    pub(super) fn note(engine: &Arc<Engine>, ticket: Ticket, waker: &Waker) -> Option<Arc<Self>> {
         Seat::with_current(|seat| {
-            let room = Arc::new(Self { engine: engine.clone(), waker: Mutex::new(Some(waker.clone())) });
+            let room = Arc::new(Self { engine: engine.clone(), ticket, waker: Mutex::new(Some(waker.clone())) });
             seat.room.replace(Arc::downgrade(&room));
             room
         })
+    }
+
+    fn is_pending(&self) -> bool {
+        !self.is_let_through() && self.engine.peek(|state| state.room_waiters.contains_key(&self.ticket))
     }
 
     pub(super) fn is_let_through(&self) -> bool {
@@ -104,7 +115,7 @@ impl AwaitedRoom {
 impl Seat {
     /// What a task that has just returned `Pending` waits for, as far as we know.
     fn blocker(&self) -> Option<Blocker> {
-        let room = self.room.borrow().upgrade().filter(|room| !room.is_let_through());
+        let room = self.room.borrow().upgrade().filter(|room| room.is_pending());
         room.map(|room| Blocker::Room(room.engine.clone())).or_else(|| self.place.borrow().clone().map(Blocker::Tasks))
     }
 
@@ -125,7 +136,11 @@ impl Seat {
 
     /// For a lightweight task that has returned `Pending`: keep the result until the next poll.
     pub(super) fn suspend(&self, waker: &Waker) -> Option<Listing> {
-        let listing = self.wait_for(self.blocker()?, waker);
+        let blocker = self.blocker()?;
+        if let Blocker::Tasks(place) = &blocker {
+            place.watch_several_targets(waker);
+        }
+        let listing = self.wait_for(blocker, waker);
         if listing.is_none() {
             waker.wake_by_ref();
         }

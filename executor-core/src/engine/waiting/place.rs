@@ -29,6 +29,8 @@ struct Wants {
     others: VecDeque<TaskRef>,
     /// The length of `others` at which to forget those that no longer matter.
     sweep_at: usize,
+    /// A lightweight task's wanted calls whose end may wake only some other waker.
+    unwatched: Vec<TaskRef>,
     closed: bool,
     on_return: Option<Waker>,
 }
@@ -74,6 +76,9 @@ impl Place {
     pub(super) fn want<R>(self: &Arc<Self>, receipt: &Receipt<R>) {
         if !receipt.mark_wanted_by(self.id) {
             return;
+        }
+        if self.host.engine.carriers().is_some() {
+            lock(&self.wants).unwatched.push(receipt.share());
         }
         if receipt.queued_on() == Some(self.host.engine.id) {
             lock(&self.wants).next.push_back(receipt.share());
@@ -158,6 +163,17 @@ impl Place {
 
     pub(super) fn has_several_targets(&self) -> bool {
         lock(&self.wants).targets().nth(1).is_some()
+    }
+
+    /// A lightweight task has no timer for a second look, so the end of each target wakes it.
+    pub(super) fn watch_several_targets(&self, waker: &Waker) {
+        let mut unwatched = std::mem::take(&mut lock(&self.wants).unwatched);
+        unwatched.retain(still_matters);
+        if self.has_several_targets() {
+            unwatched.iter().filter(|task| task.poll_as_watcher(waker)).for_each(|_| waker.wake_by_ref());
+        } else {
+            lock(&self.wants).unwatched = unwatched;
+        }
     }
 
     /// A queued call of any executor's that the place could be lent to.
