@@ -1,4 +1,4 @@
-//! The few calls to the operating system that std does not offer.
+//! The few things of the operating system and the processor that std does not offer.
 #![allow(unsafe_code)]
 
 use std::io::Write;
