@@ -41,6 +41,7 @@ impl Binding {
     pub fn on_drain(&self, event: DrainEvent) {
         match event {
             DrainEvent::Began => {
+                self.caller.shorten_waits();
                 let mut shift = lock(&self.shift);
                 if let Some(shift) = shift.take() {
                     io::wait_for(shift.end());

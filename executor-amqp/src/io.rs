@@ -3,22 +3,31 @@
 use std::sync::{LazyLock, mpsc};
 
 use tokio::runtime::{Builder, Runtime};
+use tokio::task::JoinHandle;
 
-/// Failure handlers run on these, and name look-ups.
 const BLOCKING_THREADS: usize = 8;
 
-static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| start("offhand-amqp"));
+/// Apart from `RUNTIME`, whose blocking threads look up the broker's name at each reconnection.
+static REPORTS: LazyLock<Runtime> = LazyLock::new(|| start("offhand-report"));
+
+fn start(name: &str) -> Runtime {
     Builder::new_multi_thread()
         .worker_threads(1)
         .max_blocking_threads(BLOCKING_THREADS)
-        .thread_name("offhand-amqp")
+        .thread_name(name)
         .enable_all()
         .build()
-        .expect("the system refused the thread that talks to the broker")
-});
+        .expect("the system refused a thread for remote tasks")
+}
 
 pub(crate) fn runtime() -> &'static Runtime {
     &RUNTIME
+}
+
+/// Runs a failure handler, which may block for any time, on threads that nothing else needs.
+pub(crate) fn spawn_report<T: Send + 'static>(report: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
+    REPORTS.spawn_blocking(report)
 }
 
 /// Unlike `block_on`, this may be called from another runtime's thread, and during `exit`.

@@ -10,21 +10,40 @@ use std::task::Waker;
 use crate::engine::{self, Engine, Refusal, as_drainer};
 use crate::error::{TaskError, TaskErrorKind};
 use crate::executor::Executor;
-use crate::failure::Cause;
+use crate::failure::{Cause, Reporter, TaskFailure};
 use crate::handle::TaskHandle;
 use crate::setup::Site;
 use crate::support::lock;
-use crate::task::{self, Claim, Context, Custody, ErrView, Receipt, Report, TaskRef};
+use crate::task::{self, Claim, Context, Custody, ErrView, Origin, Receipt, Report, TaskRef};
 
 /// An error of any kind, in `executor`'s name.
 pub fn task_error(executor: &Executor, kind: TaskErrorKind, reason: impl Into<Cow<'static, str>>) -> TaskError {
     TaskError::new(kind, executor.engine().name(), reason)
 }
 
-/// Tells the failure handler of a call that has no handle in this process.
-pub fn report(executor: &Executor, site: &'static Site, cause: Cause) {
-    let reporter = executor.engine().reporter.clone();
-    as_drainer(|| Report { reporter, within_handler: false, origin: site.origin(), cause }.deliver());
+/// A failure that the handler has yet to hear of.
+pub struct Unreported {
+    reporter: Arc<Reporter>,
+    origin: Origin,
+    cause: Cause,
+    /// Has the caller's span.
+    context: Context,
+}
+
+impl Unreported {
+    /// For a call that has no handle in this process.
+    pub fn new(executor: &Executor, site: &'static Site, cause: Cause) -> Self {
+        Self { reporter: executor.engine().reporter.clone(), origin: site.origin(), cause, context: Context::default() }
+    }
+
+    /// Runs the handler. If that drains or exits, it does not wait for the call's own `hold`.
+    pub fn report(self, hold: &Hold) {
+        let Self { reporter, origin, cause, mut context } = self;
+        let mut report = Some(Report { reporter, within_handler: false, origin, cause });
+        let mut deliver = || report.take().into_iter().for_each(Report::deliver);
+        hold.0.cover(|| drop(as_drainer(|| context.around(&mut deliver))));
+        context.close();
+    }
 }
 
 /// How many calls `executor` can run at once: none while it is paused or shut down.
@@ -33,7 +52,7 @@ pub fn open_places(executor: &Executor) -> usize {
 }
 
 /// Keeps an executor from counting as idle, so that every drain waits.
-pub struct Hold(#[expect(dead_code, reason = "it acts when dropped")] engine::Hold);
+pub struct Hold(engine::Hold);
 
 /// Begins work that is subject to the rules for a new call. `None` if it is too late for one,
 /// which means `ShutDown`. During a signal drain it may never return.
@@ -44,6 +63,11 @@ pub fn hold(executor: &Executor) -> Option<Hold> {
 /// As [`hold`], for a call that came from a broker. A drain still admits it.
 pub fn hold_for_delivery(executor: &Executor) -> Option<Hold> {
     as_drainer(|| hold(executor))
+}
+
+/// Takes over from a running body, so it is never refused.
+pub fn hold_after_body(executor: &Executor) -> Hold {
+    Hold(executor.engine().hold_for_sequel())
 }
 
 /// A body that is ready to go to an executor by one of the two ways that only remote calls take.
@@ -89,6 +113,7 @@ impl<'a, R: Send + 'static> Work<'a, R> {
 /// Ends a call from outside. Dropping it ends the call as `OutcomeUnknown`.
 pub struct Resolver<R> {
     engine: Arc<Engine>,
+    origin: Origin,
     claim: Option<Claim>,
     value: Arc<Mutex<Option<R>>>,
 }
@@ -108,7 +133,7 @@ pub fn promise<R: Send + 'static>(executor: &Executor, site: &'static Site) -> (
     }
     task.set_custody(Custody::Unconfirmed);
     let ticket = Ticket(task.clone());
-    (Resolver { engine, claim: task.claim(), value }, ticket, TaskHandle::new(receipt))
+    (Resolver { engine, origin: site.origin(), claim: task.claim(), value }, ticket, TaskHandle::new(receipt))
 }
 
 impl Ticket {
@@ -141,8 +166,27 @@ impl<R> Resolver<R> {
     /// The call is not known to have reached the broker. This may run the failure handler.
     pub fn fail(mut self, error: TaskError) {
         if let Some(claim) = self.claim.take() {
-            as_drainer(|| self.engine.refuse_with(claim, error));
+            as_drainer(|| self.engine.refuse_with(claim, error, &self.engine.reporter));
         }
+    }
+
+    /// As `fail`, for a thread that must not run the handler: if the handle is gone, the report comes back.
+    pub fn fail_without_reporting(mut self, error: TaskError) -> Option<Unreported> {
+        let claim = self.claim.take()?;
+        // Whether the handle is gone is only settled as the call ends. One that is dropped after the
+        // tray is taken away reports on its own thread, as any handle does.
+        let tray = Arc::new(Mutex::new(Some(Vec::new())));
+        let (shared, reporter, origin) = (tray.clone(), self.engine.reporter.clone(), self.origin);
+        let intercept = move |failure: TaskFailure| {
+            if let Some(tray) = lock(&shared).as_mut() {
+                let context = Context::capture().unwrap_or_default();
+                return tray.push(Unreported { reporter: reporter.clone(), origin, cause: failure.cause, context });
+            }
+            (reporter.handler)(failure);
+        };
+        let interceptor = Reporter { executor: self.engine.reporter.executor.clone(), handler: Arc::new(intercept) };
+        self.engine.refuse_with(claim, error, &Arc::new(interceptor));
+        lock(&tray).take()?.pop()
     }
 
     /// The executor is shut down.
@@ -160,7 +204,7 @@ impl<R> Drop for Resolver<R> {
         let error = TaskError::new(TaskErrorKind::OutcomeUnknown, self.engine.name(), reason);
         match claim.custody() {
             Custody::Confirmed => claim.fail(error),
-            Custody::Unconfirmed | Custody::Local => self.engine.refuse_with(claim, error),
+            Custody::Unconfirmed | Custody::Local => self.engine.refuse_with(claim, error, &self.engine.reporter),
         }
     }
 }

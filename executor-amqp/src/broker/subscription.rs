@@ -95,7 +95,7 @@ async fn consume(
     };
     let (lease, leases) = mpsc::channel(1);
     let may_buffer_acks = source == Source::Work && count >= BUFFERED_ACKS_PREFETCH;
-    let barrier = may_buffer_acks.then(|| broker.topology.dead.name.clone());
+    let barrier = may_buffer_acks.then(|| broker.topology.barrier.name.clone());
     tokio::spawn(keep_open(channel.clone(), leases, barrier, broker.open_channels.subscribe()));
 
     let queue = match source {
@@ -142,8 +142,8 @@ async fn cancel(
 /// Closes `channel` after its last lease.
 ///
 /// RabbitMQ drops the acknowledgements that it has buffered when their channel closes, and those
-/// calls run again. AMQP cannot ask for a flush, but a `get` from `barrier`, a quorum queue where it
-/// does no harm, is answered only after a write to the same log.
+/// calls run again. AMQP cannot ask for a flush, but a `get` from `barrier`, an empty quorum
+/// queue, is answered only after a write to the same log.
 async fn keep_open(
     channel: Channel,
     mut leases: mpsc::Receiver<Infallible>,

@@ -35,6 +35,8 @@ pub(crate) struct Topology {
     /// a call that kills its process is soon told from those that merely ran beside it.
     pub solo: Queue,
     pub dead: Queue,
+    /// Always empty, so that a `get` from it counts as no message's delivery.
+    pub barrier: Queue,
     /// The name of this process's own queue.
     reply: Mutex<Arc<ShortString>>,
     declaring_reply: tokio::sync::Mutex<()>,
@@ -66,6 +68,7 @@ impl Topology {
             work,
             solo,
             dead,
+            barrier: Queue::quorum(format!("{base}.barrier")),
             retries,
             reply: Mutex::new(new_reply_name(base)),
             declaring_reply: tokio::sync::Mutex::default(),
@@ -90,7 +93,7 @@ impl Topology {
     pub async fn declare_shared(&self, channel: &Channel) -> Result<(), BrokerError> {
         let how = QueueDeclareOptions { passive: !self.declare_shared, ..QueueDeclareOptions::durable() };
         // Each after the one that takes its dead letters.
-        for queue in [&self.dead, &self.work, &self.solo].into_iter().chain(&self.retries) {
+        for queue in [&self.dead, &self.work, &self.solo, &self.barrier].into_iter().chain(&self.retries) {
             queue.declare(channel, how).await?;
         }
         Ok(())

@@ -112,6 +112,11 @@ impl Caller {
         }
     }
 
+    /// The drain stops this process's workers, which may be the only ones that could answer.
+    pub fn shorten_waits(&self) {
+        self.outstanding.begin_drain(self.confirm_timeout);
+    }
+
     pub fn abandon_calls(&self) {
         self.outstanding.abandon();
     }
@@ -229,10 +234,12 @@ impl Parcel for Outgoing {
             let _ = hand_back.send(());
             return;
         }
-        // The failure handler may block. The slot stays taken, so that failures cannot pile up.
-        tokio::task::spawn_blocking(move || {
-            ending.fail(error);
-            drop((slot, hold, hand_back));
-        });
+        if let Some(failure) = ending.fail(error) {
+            // The slot stays taken, so that failures cannot pile up.
+            io::spawn_report(move || {
+                failure.report(&hold);
+                drop((slot, hold));
+            });
+        }
     }
 }

@@ -3,11 +3,11 @@
 use std::any::type_name;
 use std::collections::HashMap;
 use std::panic::catch_unwind;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use lapin::types::ShortString;
-use offhand_core::hooks::remote::{Resolver, Ticket, task_error};
+use offhand_core::hooks::remote::{Resolver, Ticket, Unreported, task_error};
 use offhand_core::{Executor, TaskError, TaskErrorKind};
 use serde::de::DeserializeOwned;
 use tokio::sync::Notify;
@@ -25,8 +25,8 @@ pub(super) trait Ending: Send {
     fn reply(self: Box<Self>, executor: &Executor, reply: Reply);
     /// Ends a call that reached the broker.
     fn give_up(self: Box<Self>, error: TaskError);
-    /// Ends a call that is not known to have. This may run the failure handler.
-    fn fail(self: Box<Self>, error: TaskError);
+    /// Ends a call that is not known to have. If its handle is gone, the report is left to make.
+    fn fail(self: Box<Self>, error: TaskError) -> Option<Unreported>;
 }
 
 impl<R: DeserializeOwned + Send> Ending for Resolver<R> {
@@ -46,8 +46,8 @@ impl<R: DeserializeOwned + Send> Ending for Resolver<R> {
         self.answer(Err(error));
     }
 
-    fn fail(self: Box<Self>, error: TaskError) {
-        Resolver::fail(*self, error);
+    fn fail(self: Box<Self>, error: TaskError) -> Option<Unreported> {
+        self.fail_without_reporting(error)
     }
 }
 
@@ -63,6 +63,8 @@ struct Entry {
 pub(super) struct Outstanding {
     calls: Mutex<HashMap<Uuid, Entry>>,
     has_deadlines: Notify,
+    /// When the last drain began, and how long a reply may take from then on.
+    drain: OnceLock<(Instant, Duration)>,
 }
 
 impl Outstanding {
@@ -83,6 +85,10 @@ impl Outstanding {
         }
     }
 
+    pub fn begin_drain(&self, patience: Duration) {
+        self.drain.get_or_init(|| (Instant::now(), patience));
+    }
+
     /// Ends every handle. A call that was never confirmed is reported.
     pub fn abandon(&self) {
         let all = std::mem::take(&mut *lock(&self.calls));
@@ -97,12 +103,20 @@ impl Outstanding {
             }
             tokio::time::sleep(SWEEP_INTERVAL.min(timeout / 10)).await;
             let (now, reply_queue) = (Instant::now(), topology.reply_queue());
+            let outlasts_drain = |since: Instant| {
+                self.drain.get().is_some_and(|&(began, limit)| now.saturating_duration_since(since.max(began)) >= limit)
+            };
             let why_over = |entry: &Entry| {
                 let (since, queue) = entry.awaiting.as_ref()?;
                 if !Arc::ptr_eq(queue, &reply_queue) {
                     Some("the reply queue was lost with its node; the broker has the call, which may have run")
                 } else if now.saturating_duration_since(*since) >= timeout {
                     Some("no result came within `result-timeout`; the broker has the call, which may still run")
+                } else if outlasts_drain(*since) {
+                    Some(
+                        "the process is shutting down, and no result came within `confirm-timeout`; \
+                         the broker has the call, which may still run",
+                    )
                 } else {
                     (!entry.ticket.is_awaited()).then_some("the handle was dropped")
                 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use offhand_config::Remote;
 use offhand_core::hooks::ErrView;
-use offhand_core::hooks::remote::{self, Hold, Work};
+use offhand_core::hooks::remote::{self, Hold, Unreported, Work};
 use offhand_core::{Executor, TaskHandle};
 use tokio::sync::{oneshot, watch};
 use tokio::task::JoinHandle;
@@ -34,6 +34,21 @@ struct Worker {
     broker: Arc<Broker>,
     forwards: Courier,
     replies: Courier,
+}
+
+/// Goes with a body and is dropped with it, however that ends. The executor still counts the body
+/// then, so no drain slips in before the hold that lasts until the acknowledgement.
+struct Handover {
+    executor: Executor,
+    to: Option<oneshot::Sender<Hold>>,
+}
+
+impl Drop for Handover {
+    fn drop(&mut self) {
+        if let Some(to) = self.to.take() {
+            let _ = to.send(remote::hold_after_body(&self.executor));
+        }
+    }
 }
 
 /// A worker that is taking calls.
@@ -85,45 +100,68 @@ impl Worker {
         }
     }
 
-    async fn handle(self: Arc<Self>, mut received: Received, source: Source, _hold: Hold) {
+    async fn handle(self: Arc<Self>, mut received: Received, source: Source, mut hold: Hold) {
         let body = Arc::new(std::mem::take(&mut received.delivery.data));
         let properties = &received.delivery.properties;
         let verdict = match self.judge.before_run(properties, source) {
             Plan::Settle(verdict) => verdict,
-            Plan::Run(task, call) => match self.run(task, call, &received, body.clone()).await.transpose() {
-                Some(run) => self.judge.after_run(task.site, History::read(properties), run),
-                None => Next::Leave.into(),
-            },
+            Plan::Run(task, call) => {
+                let (running, next_hold) = self.run(task, call, &received, body.clone());
+                // The executor counts the call now. Counted twice, a body that drains would wait for itself.
+                drop(hold);
+                let run = running.await.transpose();
+                hold = next_hold.await.expect("a body is dropped before its handle resolves");
+                match run {
+                    Some(run) => self.judge.after_run(task.site, History::read(properties), run),
+                    None => Next::Leave.into(),
+                }
+            }
         };
-        self.carry_out(verdict, &received, body).await;
+        self.carry_out(verdict, &received, body, Arc::new(hold)).await;
     }
 
-    fn run(&self, task: &'static RemoteTask, call: Call, received: &Received, body: Arc<Vec<u8>>) -> TaskHandle<Run> {
+    fn run(
+        &self,
+        task: &'static RemoteTask,
+        call: Call,
+        received: &Received,
+        body: Arc<Vec<u8>>,
+    ) -> (TaskHandle<Run>, oneshot::Receiver<Hold>) {
         let (executor, acker) = (&self.judge.executor, received.delivery.acker.clone());
+        let (to, next_hold) = oneshot::channel();
+        let handover = Handover { executor: executor.clone(), to: Some(to) };
         let work = match task.runner {
             Runner::Plain(run) => {
                 let run = move || run(&ArgumentReader::new(&body)?);
-                Work::plain(
-                    executor,
-                    task.site,
-                    move || acker.usable().then(|| CURRENT.sync_scope(Some(call), run)),
-                    failure,
-                )
+                let run = move || {
+                    let _handover = handover;
+                    acker.usable().then(|| CURRENT.sync_scope(Some(call), run))
+                };
+                Work::plain(executor, task.site, run, failure)
             }
             Runner::Async(start) => {
                 let run = async move { Ok(ArgumentReader::new(&body).and_then(|arguments| start(&arguments))?.await) };
-                let run = async move { if acker.usable() { Some(CURRENT.scope(Some(call), run).await) } else { None } };
+                let run = async move {
+                    let _handover = handover;
+                    if acker.usable() { Some(CURRENT.scope(Some(call), run).await) } else { None }
+                };
                 Work::future(executor, task.site, run, failure)
             }
         };
-        work.deliver()
+        (work.deliver(), next_hold)
     }
 
     /// A crash between any two steps costs a repeat, and never a call.
-    async fn carry_out(&self, Verdict { next, reply, report }: Verdict, received: &Received, body: Arc<Vec<u8>>) {
+    async fn carry_out(
+        &self,
+        Verdict { next, reply, report }: Verdict,
+        received: &Received,
+        body: Arc<Vec<u8>>,
+        hold: Arc<Hold>,
+    ) {
         if let Some((site, cause)) = report {
-            let executor = self.judge.executor.clone();
-            let _ = tokio::task::spawn_blocking(move || remote::report(&executor, site, cause)).await;
+            let (failure, hold) = (Unreported::new(&self.judge.executor, site, cause), hold.clone());
+            let _ = io::spawn_report(move || failure.report(&hold)).await;
         }
         let topology = &self.broker.topology;
         let onward = match &next {

@@ -114,6 +114,13 @@ impl Absences {
 /// Keeps an executor from counting as idle.
 pub(crate) struct Hold(Arc<Engine>);
 
+impl Hold {
+    /// Runs `code` as the work that is held for, so that its own drain or exit does not wait for this.
+    pub(crate) fn cover(&self, code: impl FnOnce()) {
+        Arc::new(Host { engine: self.0.clone(), role: Role::OnCaller, outer: Host::current() }).within(code);
+    }
+}
+
 impl Drop for Hold {
     fn drop(&mut self) {
         self.0.lock().holds -= 1;
@@ -190,6 +197,11 @@ impl Engine {
     /// Counts as a new call that runs elsewhere. `None` if it is too late for one.
     pub(crate) fn hold_for_new_call(self: &Arc<Self>) -> Option<Hold> {
         self.enter().map(|mut state| state.hold(self))
+    }
+
+    /// For what is left to do after a call that was admitted, so it is never too late.
+    pub(crate) fn hold_for_sequel(self: &Arc<Self>) -> Hold {
+        self.lock_exclusively().hold(self)
     }
 
     /// If `goal` is reached, the number of calls admitted so far. If not, `waker` fires when it is.

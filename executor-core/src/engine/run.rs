@@ -8,7 +8,7 @@ use std::task::Waker;
 use super::seat::Seat;
 use super::{Engine, waiting};
 use crate::error::{TaskError, TaskErrorKind};
-use crate::failure::Cause;
+use crate::failure::{Cause, Reporter};
 use crate::support::park::Deadline;
 use crate::task::{BodyKind, Claim, Context, Stage};
 
@@ -63,14 +63,14 @@ impl Engine {
     }
 
     /// As `refuse`, for an error that was made elsewhere.
-    pub(crate) fn refuse_with(&self, claim: Claim, error: TaskError) {
+    pub(crate) fn refuse_with(&self, claim: Claim, error: TaskError, reporter: &Arc<Reporter>) {
         let count = match error.kind() {
             TaskErrorKind::Discarded => &self.outcomes.discarded,
             TaskErrorKind::Cancelled => &self.outcomes.cancelled,
             _ => &self.outcomes.rejected,
         };
         count.fetch_add(1, Relaxed);
-        claim.refuse(error, &self.reporter);
+        claim.refuse(error, reporter);
     }
 
     /// Runs the body to its end on this thread.

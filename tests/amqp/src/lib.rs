@@ -27,6 +27,18 @@ pub enum Plan {
     ReturnBytes(usize),
     /// Makes the call with this key, and drops its handle.
     FollowUp(Key),
+    /// Waits at the gate, then makes the call with this key and joins it.
+    JoinAfterGate(Key),
+    Drain,
+    Exit,
+}
+
+/// What `on_failure` does once it has recorded the failure.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Reaction {
+    /// Waits at the gate, then makes the call with this key and joins it.
+    JoinAfterGate(Key),
+    Exit,
 }
 
 /// Which function is called. `Next` and `NextV2` belong to the program's next release.
@@ -44,6 +56,7 @@ pub enum Order {
     Call(Function, Range<Key>, Plan),
     /// Makes the calls and drops their handles.
     Fire(Range<Key>, Plan),
+    React(Reaction),
     ListDead,
     PutBack(Key),
     Resize(usize),

@@ -100,7 +100,7 @@ impl Engine {
     }
 
     fn refuse_undecorated(&self, claim: Claim, panic: Panic) {
-        self.refuse_with(claim, TaskError::panicked(self.name(), "a task decorator", panic));
+        self.refuse_with(claim, TaskError::panicked(self.name(), "a task decorator", panic), &self.reporter);
     }
 
     pub(in crate::engine) fn admit(self: &Arc<Self>, task: TaskRef) {

@@ -6,7 +6,7 @@ use std::fs::OpenOptions;
 use std::io::{self, Write};
 use std::ops::Range;
 use std::path::Path;
-use std::sync::mpsc;
+use std::sync::{OnceLock, mpsc};
 use std::time::Duration;
 use std::{env, process, thread};
 
@@ -15,7 +15,7 @@ use offhand::{
     AsyncConfigurer, Executor, ExecutorBuilder, TaskError, TaskFailure, TaskHandle, async_configurer, async_task,
     executor,
 };
-use offhand_amqp_tests::{Counts, Event, Function, Key, Letter, Order, Plan};
+use offhand_amqp_tests::{Counts, Event, Function, Key, Letter, Order, Plan, Reaction};
 
 type Answer = Result<String, String>;
 
@@ -61,24 +61,39 @@ fn follow(key: Key, plan: Plan) -> Answer {
         process: process::id(),
         thread: thread::current().name().unwrap_or_default().into(),
     });
-    let gate_is_open = || Path::new("gate").exists();
     match plan {
         Plan::Return | Plan::Carry(_) => {}
-        Plan::WaitAtGate => {
-            while !gate_is_open() {
-                thread::sleep(Duration::from_millis(20));
-            }
-        }
+        Plan::WaitAtGate => wait_at_gate(),
         Plan::FailBefore(good) if attempt < good => return Err(format!("attempt {attempt}")),
         Plan::FailBefore(_) => {}
         Plan::PanicUntilGate => assert!(gate_is_open(), "the gate is shut"),
         Plan::AbortProcess => process::abort(),
         Plan::ReturnBytes(length) => return Ok("x".repeat(length)),
         Plan::FollowUp(next) => drop(work(next, Plan::Return)),
+        Plan::JoinAfterGate(next) => join_after_gate(next),
+        Plan::Drain => offhand::drain(),
+        Plan::Exit => process::exit(0),
     }
     record(Event::Finished(key));
     Ok(key.to_string())
 }
+
+fn gate_is_open() -> bool {
+    Path::new("gate").exists()
+}
+
+fn wait_at_gate() {
+    while !gate_is_open() {
+        thread::sleep(Duration::from_millis(20));
+    }
+}
+
+fn join_after_gate(key: Key) {
+    wait_at_gate();
+    record_end(key, work(key, Plan::Return).join());
+}
+
+static REACTION: OnceLock<Reaction> = OnceLock::new();
 
 #[derive(Default)]
 struct Recorder;
@@ -87,6 +102,11 @@ struct Recorder;
 impl AsyncConfigurer for Recorder {
     fn on_failure(&self, failure: &TaskFailure) {
         record(Event::Reported { process: process::id(), text: failure.to_string() });
+        match REACTION.get() {
+            Some(Reaction::JoinAfterGate(key)) => join_after_gate(*key),
+            Some(Reaction::Exit) => process::exit(0),
+            None => {}
+        }
     }
 }
 
@@ -142,6 +162,7 @@ fn obey(order: Order) -> Result<(), offhand::BoxError> {
             thread::Builder::new().name("caller".into()).spawn(move || call(function, keys, plan))?;
         }
         Order::Fire(keys, plan) => keys.for_each(|key| drop(work(key, plan.clone()))),
+        Order::React(reaction) => REACTION.set(reaction).map_err(|_| "it has a reaction already")?,
         Order::ListDead => {
             let letter = |dead: &DeadLetter| Letter {
                 key: key_of(dead),

@@ -10,8 +10,10 @@ mod rig;
 
 mod bad_messages;
 mod broker_faults;
+mod drains;
 mod everyday;
 mod full_queue;
+mod handlers;
 mod in_process;
 mod releases;
 mod security;

@@ -79,6 +79,12 @@ impl Client {
         taken.unwrap();
     }
 
+    /// Whether anybody has had the queue's first message before.
+    pub fn first_was_delivered(&self, queue: &str) -> bool {
+        let message = self.on_channel(async |channel| channel.basic_get(queue.into(), Default::default()).await);
+        message.unwrap().unwrap().delivery.redelivered
+    }
+
     pub fn delete(&self, queue: &str) {
         self.on_channel(async |channel| channel.queue_delete(queue.into(), Default::default()).await).unwrap();
     }

@@ -10,7 +10,7 @@ use std::fs::{self, File};
 use std::thread;
 use std::time::{Duration, Instant};
 
-pub use offhand_amqp_tests::{Function, Order, Plan};
+pub use offhand_amqp_tests::{Function, Order, Plan, Reaction};
 use tempfile::TempDir;
 
 pub use self::broker::Broker;

@@ -1,0 +1,67 @@
+//! Drains that meet remote bodies, results and dead letters.
+
+use crate::rig::*;
+
+#[test]
+#[ignore = "needs RabbitMQ"]
+fn a_body_that_drains_does_not_wait_for_itself() {
+    let rig = Rig::new();
+    let (mut caller, worker) = (rig.caller(), rig.worker());
+    caller.call(0..6, Plan::Drain);
+    caller.call_on(Function::Async, 6..7, Plan::Drain);
+    rig.ledger.assert_answered(0..6);
+    assert_eq!(rig.ledger.end(6), Ok(Ok("hello 6".into())));
+    assert!(worker.finish().success());
+}
+
+#[test]
+#[ignore = "needs RabbitMQ"]
+fn a_body_that_exits_does_not_wait_for_itself() {
+    let rig = Rig::new();
+    let (mut caller, mut worker) = (rig.caller(), rig.worker());
+    caller.call(0..1, Plan::Exit);
+    until("the worker has ended", || worker.has_ended());
+    assert!(!worker.log().contains("giving up"), "{}", worker.log());
+}
+
+#[test]
+#[ignore = "needs RabbitMQ"]
+fn a_drain_waits_for_the_acknowledgement_of_a_body_that_panics() {
+    let rig = Rig::new();
+    let (mut caller, mut worker) = (rig.caller(), rig.worker());
+    worker.order(Order::React(Reaction::JoinAfterGate(1)));
+    worker.stats();
+    caller.call(0..1, Plan::PanicUntilGate);
+    until("the panic is being reported", || !rig.ledger.reports(worker.id()).is_empty());
+    worker.close_input();
+    worker.await_log("1 not settled with the broker");
+}
+
+#[test]
+#[ignore = "needs RabbitMQ"]
+fn a_drain_does_not_wait_for_a_result_that_nobody_is_left_to_give() {
+    let rig = Rig::new();
+    let mut process = rig.launch("both").set("confirm-timeout", "5s").start();
+    process.call(0..1, Plan::JoinAfterGate(1));
+    rig.ledger.await_starts(1);
+    process.close_input();
+    rig.await_active_consumers(0);
+    rig.open_gate();
+    rig.ledger.assert_failed(1, "OutcomeUnknown", "shutting down");
+    assert!(process.finish().success());
+
+    let _next = rig.worker();
+    until("the call has run after all", || rig.ledger.finished().contains(&1));
+}
+
+#[test]
+#[ignore = "needs RabbitMQ"]
+fn a_large_worker_that_leaves_touches_no_dead_letter() {
+    let rig = Rig::new();
+    let (worker, client) = (rig.launch("worker").set("core-size", "32").start(), rig.client());
+    client.await_consumers(&rig.queue, 1);
+    client.publish(&rig.queue("dead"), call_properties(&[]), b"{}");
+    assert!(worker.finish().success());
+    client.await_depth(&rig.queue("dead"), 1);
+    assert!(!client.first_was_delivered(&rig.queue("dead")));
+}
