@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use offhand::{Executor, ExecutorBuilder, RejectionPolicy, async_task};
 
-use crate::meters::{count, memory, nanos_each, time_calls};
+use crate::meters::{count, memory, nanos_each, nap, time_calls};
 use crate::pools::{
     BareChannel, Offhand, Pool, Rayon, RustyPool, SpawnBlocking, annotated, start_default, tokio_runtime,
 };
@@ -111,7 +111,7 @@ pub fn on_full_pool(policy: RejectionPolicy) -> f64 {
 fn bursts(pool: &impl Pool) -> f64 {
     let burst = |_| {
         std::thread::sleep(Duration::from_millis(4));
-        time_calls(50, 1, |_| pool.fire(|| count(std::thread::sleep(Duration::from_micros(50)))))
+        time_calls(50, 1, |_| pool.fire(|| nap(Duration::from_micros(50))))
     };
     (0..50).map(burst).sum::<f64>() / 50.0
 }

@@ -52,6 +52,12 @@ pub fn count<T>(argument: T) {
     }
 }
 
+/// A task that sleeps, and counts itself.
+pub fn nap(duration: Duration) {
+    std::thread::sleep(duration);
+    count(());
+}
+
 /// Runs `make_calls`, and waits until `calls` tasks have called [`count`].
 pub fn until_all_ran(calls: usize, make_calls: impl FnOnce()) {
     LEFT.0.store(calls, Ordering::Release);

@@ -5,7 +5,7 @@ use std::sync::{Arc, Barrier};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use crate::meters::{confine_to_one_core, count, cpu_time, memory, nanos_each, time_calls, until_all_ran};
+use crate::meters::{confine_to_one_core, count, cpu_time, memory, nanos_each, nap, time_calls, until_all_ran};
 use crate::pools::Pool;
 
 pub const WORKERS: usize = 2;
@@ -19,7 +19,7 @@ pub fn warm<P: Pool>(workers: usize) -> &'static P {
 
 pub fn warmed<P: Pool>(pool: P, workers: usize) -> &'static P {
     let pool = Box::leak(Box::new(pool));
-    time_calls(4 * workers, 1, |_| pool.fire(|| count(sleep(MILLISECOND))));
+    time_calls(4 * workers, 1, |_| pool.fire(|| nap(MILLISECOND)));
     sleep(10 * MILLISECOND);
     pool
 }
@@ -47,7 +47,7 @@ pub fn gather<P: Pool>(batch: usize, calls: usize) -> f64 {
     nanos_each(calls, || {
         for _ in 0..calls / batch {
             joiners.extend((0..batch as u64).map(|n| [n; 3]).map(|argument| pool.call(move || black_box(argument)[0])));
-            assert_eq!(joiners.drain(..).map(|join| join()).sum::<u64>(), (0..batch as u64).sum());
+            assert_eq!(joiners.drain(..).map(|join| join()).sum::<u64>(), (0..batch as u64).sum::<u64>());
         }
     })
 }
@@ -64,17 +64,22 @@ pub fn sparse<P: Pool>(workers: usize) -> f64 {
 
 pub fn sleeping<P: Pool>() -> f64 {
     let pool = warm::<P>(64);
-    time_calls(19_200, 1, |_| pool.fire(|| count(sleep(MILLISECOND))))
+    time_calls(19_200, 1, |_| pool.fire(|| nap(MILLISECOND)))
 }
 
 /// Keeps every worker busy until the returned function is called.
 pub fn hold(pool: &impl Pool, workers: usize) -> impl FnOnce() {
     let barrier = Arc::new(Barrier::new(workers + 1));
     for barrier in vec![barrier.clone(); workers] {
-        pool.fire(move || (0..2).for_each(|_| drop(barrier.wait())));
+        pool.fire(move || {
+            barrier.wait();
+            barrier.wait();
+        });
     }
     barrier.wait();
-    move || drop(barrier.wait())
+    move || {
+        barrier.wait();
+    }
 }
 
 pub fn bytes_queued(pool: &impl Pool) -> f64 {
