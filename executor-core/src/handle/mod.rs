@@ -53,10 +53,9 @@ impl<R> TaskHandle<R> {
 
     #[inline(never)]
     fn wait_lending(&self, deadline: Deadline) -> bool {
-        // Spinning would only put off the loan, and on a busy machine each yield costs a time slice.
-        let lends = self.receipt.as_ref().is_some_and(waiting::may_lend_to);
-        !lends && Spin::new().until(|| self.is_finished())
-            || waiting::block_on(deadline, |waker| self.poll_finished(waker))
+        // The loan comes first, or the spin would wait for a call that nobody runs.
+        self.receipt.iter().filter(|receipt| waiting::may_lend_to(receipt)).for_each(waiting::want);
+        Spin::new().until(|| self.is_finished()) || waiting::block_on(deadline, |waker| self.poll_finished(waker))
     }
 
     fn poll_finished(&self, waker: &Waker) -> bool {

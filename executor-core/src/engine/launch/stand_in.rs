@@ -13,6 +13,7 @@ use crate::engine::run::Refusal;
 use crate::engine::seat::{Host, Role};
 use crate::engine::state::Locked;
 use crate::engine::waiting::Place;
+use crate::support::spin::Spin;
 use crate::task::{BodyKind, TaskRef};
 
 /// Long enough to serve the next join of a recursion, and no longer.
@@ -129,6 +130,7 @@ fn serve((engine, visits, running): (Arc<Engine>, Receiver<Visit>, Sender<Thread
     // Sending fails only without a receiver, and ours is waited on.
     let _ = running.send(own_id);
     loop {
+        Spin::new().until(|| !visits.is_empty());
         match visits.recv_timeout(SPARE_KEEP_ALIVE) {
             Ok(visit) => {
                 visit.move_to_this_thread();

@@ -5,25 +5,34 @@ use std::pin::Pin;
 
 use super::{ON_HEAP, Ptr, RECEIPT, REF, Receipt, TaskRef, TaskView};
 use crate::task::origin::{ExecutorId, Inspect, Origin};
-use crate::task::recycler::{self, OnceBlock, Source};
+use crate::task::recycler::{self, OnceBlock, Parcel, Source};
 use crate::task::vtable::{Vtable, Vtables};
 
 /// Makes a cell for a closure. The call counts as queued on `executor`.
 #[inline]
-pub(crate) fn new_plain<F, R, I>(origin: Origin, executor: ExecutorId, body: F, _: I) -> (TaskRef, Receipt<R>)
+pub(crate) fn new_plain<F, R, I>(origin: Origin, executor: ExecutorId, body: F, inspect: I) -> (TaskRef, Receipt<R>)
 where
     F: FnOnce() -> R + Send + 'static,
     R: Send + 'static,
     I: Inspect<R>,
 {
-    // SAFETY: each vtable is that of its body and `R`, both are `Send + 'static`, and we hold an `I`.
-    unsafe {
-        if const { is_bulky::<F>() } {
-            new(const { &Vtables::<TaskView, Box<F>, R, I>::PLAIN }, origin, executor, Box::new(body))
-        } else {
-            new(const { &Vtables::<TaskView, F, R, I>::PLAIN }, origin, executor, body)
-        }
+    if const { is_bulky::<F>() } {
+        let body = Parcel::new(body);
+        new_plain_inline(origin, executor, move || body.open(|body| body()), inspect)
+    } else {
+        new_plain_inline(origin, executor, body, inspect)
     }
+}
+
+#[inline]
+fn new_plain_inline<F, R, I>(origin: Origin, executor: ExecutorId, body: F, _: I) -> (TaskRef, Receipt<R>)
+where
+    F: FnOnce() -> R + Send + 'static,
+    R: Send + 'static,
+    I: Inspect<R>,
+{
+    // SAFETY: the vtable is that of `F` and `R`, both are `Send + 'static`, and we hold an `I`.
+    unsafe { new(const { &Vtables::<TaskView, F, R, I>::PLAIN }, origin, executor, body) }
 }
 
 /// Makes a cell for a future. The call counts as queued on `executor`.
@@ -34,7 +43,7 @@ where
     R: Send + 'static,
     I: Inspect<R>,
 {
-    // SAFETY: as in `new_plain`.
+    // SAFETY: as in `new_plain_inline`.
     unsafe {
         if const { is_bulky::<F>() } {
             new(const { &Vtables::<TaskView, Pin<Box<F>>, R, I>::ASYNC }, origin, executor, Box::pin(body))
@@ -44,7 +53,7 @@ where
     }
 }
 
-/// Such a body is boxed, so that a kept handle or a tombstone does not keep its memory.
+/// Such a body is kept apart, so that a kept handle or a tombstone does not keep its memory.
 const fn is_bulky<F>() -> bool {
     size_of::<F>() > recycler::LARGEST - size_of::<TaskView>()
 }
