@@ -20,6 +20,7 @@ use crate::support::os::prefetch_for_write;
 const PERMIT_BITS: u32 = if cfg!(offhand_loom) { 1 } else { 9 };
 const SLOTS: u64 = 1 << PERMIT_BITS;
 
+const BACKOFF_HINTS: u8 = 24;
 const PREFETCH_DISTANCE: u64 = 10;
 
 /// What a channel carries.
@@ -94,7 +95,7 @@ impl<T: Pointer> Channel<T> {
                     slot.store(item.into_raw().as_ptr(), Release);
                     return Ok(());
                 }
-                Err(changed) => word = changed,
+                Err(_) => word = after_losing_a_race(&self.tail.word),
             }
         }
         Err(item)
@@ -162,7 +163,7 @@ impl<T: Pointer> Channel<T> {
             match passed {
                 // SAFETY: it is what the sender wrote at this position, which only we have passed.
                 Ok(_) => return Some(unsafe { T::from_raw(raw) }),
-                Err(changed) => head = changed,
+                Err(_) => head = after_losing_a_race(&self.head),
             }
         }
     }
@@ -185,6 +186,13 @@ impl<T: Pointer> Channel<T> {
     fn blocks(&self) -> MutexGuard<'_, VecDeque<Arc<Block>>> {
         self.blocks.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// Lets the winner keep the cache line for a few more steps, and then reads it again.
+#[cold]
+fn after_losing_a_race(word: &AtomicU64) -> u64 {
+    (0..BACKOFF_HINTS).for_each(|_| std::hint::spin_loop());
+    word.load(Acquire)
 }
 
 impl<T: Pointer> Drop for Channel<T> {

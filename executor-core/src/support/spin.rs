@@ -14,6 +14,11 @@ const HINTS_PER_ROUND: u8 = 8;
 const YIELD_ROUNDS: u8 = 6;
 /// A yield that takes this long has run another thread.
 const THREAD_SWITCH: Duration = Duration::from_micros(1);
+/// And this short, that thread did next to nothing.
+const QUICK_ANSWER: Duration = Duration::from_micros(8);
+/// Two threads that take turns on one core leave another idle. The kernel sees that only after many
+/// milliseconds, or when it wakes one of them: so after this many turns, one sleeps.
+const LONGEST_RALLY: u8 = 32;
 const TIME_SLICE: Duration = Duration::from_micros(500);
 /// A batch of calls that makes up for having waited a time slice.
 const WORTHWHILE_BATCH: u64 = 64;
@@ -23,11 +28,13 @@ const ABSTINENCE: u32 = 20;
 #[derive(Clone, Copy)]
 struct Experience {
     last_yield: Duration,
+    /// The yields in a row that only let another thread answer.
+    rally: u8,
     no_yield_until: Option<Instant>,
 }
 
 thread_local! {
-    static EXPERIENCE: Cell<Experience> = const { Cell::new(Experience { last_yield: Duration::ZERO, no_yield_until: None }) };
+    static EXPERIENCE: Cell<Experience> = const { Cell::new(Experience { last_yield: Duration::ZERO, rally: 0, no_yield_until: None }) };
 }
 
 pub(crate) struct Spin {
@@ -65,13 +72,18 @@ impl Spin {
 }
 
 fn try_yield() -> bool {
-    let began = Instant::now();
-    if EXPERIENCE.get().no_yield_until.is_some_and(|until| began < until) {
+    let (began, before) = (Instant::now(), EXPERIENCE.get());
+    if before.rally == LONGEST_RALLY || before.no_yield_until.is_some_and(|until| began < until) {
+        EXPERIENCE.set(Experience { rally: 0, ..before });
         return false;
     }
     std::thread::yield_now();
     let took = began.elapsed();
-    EXPERIENCE
-        .set(Experience { last_yield: took, no_yield_until: (took > TIME_SLICE).then(|| began + took * ABSTINENCE) });
+    let is_rally = (THREAD_SWITCH..QUICK_ANSWER).contains(&took) && super::cores() > 1;
+    EXPERIENCE.set(Experience {
+        last_yield: took,
+        rally: if is_rally { before.rally + 1 } else { 0 },
+        no_yield_until: (took > TIME_SLICE).then(|| began + took * ABSTINENCE),
+    });
     true
 }
