@@ -31,6 +31,6 @@ mutant models.rs "the successor" "" two_calls_that_block_get_two_workers
 mutant models.rs "the leaver's revocation" "" a_call_is_not_left_behind_by_the_last_worker_retiring
 mutant models.rs "the leaver's count" "let nothing_waits = true;" a_call_is_not_left_behind_by_the_last_worker_retiring
 mutant models.rs "the closer's revocation" "" a_call_is_run_or_refused_at_shutdown
-mutant channel.rs "the receiver's race" "let passed = Ok(self.head.store(head + 1, SeqCst));" two_receivers
+mutant channel.rs "the receiver's race" "let passed = Ok::<(), ()>(self.head.store(head + 1, SeqCst));" two_receivers
 mutant mod.rs "the alerter's" "" a_caller_waiting_for_room_sees_a_finish_or_is_seen
 mutant mod.rs "the finisher's" "" a_caller_waiting_for_room_sees_a_finish_or_is_seen
