@@ -9,11 +9,11 @@ export CARGO_TARGET_DIR="$PWD/target/loom" RUSTFLAGS="--cfg offhand_loom" RUST_B
 cd "$copy"
 models() { cargo test -q -p offhand-core --lib "$@"; }
 
-models protocol::models
+models sync::models
 
 # mutant FILE COMMENT REPLACEMENT MODEL: replaces the line that ends in `// COMMENT`.
 mutant() {
-    local file=executor-core/src/protocol/$1
+    local file=executor-core/src/sync/$1
     cp "$file" original.rs
     sed -i "s|^.* // $2\$|$3|" "$file"
     if cmp -s "$file" original.rs; then echo "no line of $file is marked \"$2\"" >&2; exit 1; fi

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::support::unwind::Panic;
+use crate::sys::unwind::Panic;
 
 /// Any error that can leave a task: `Box<dyn Error>` cannot, since it is not `Send`.
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;

@@ -5,7 +5,7 @@ use std::panic::Location;
 use std::sync::Arc;
 
 use crate::error::TaskError;
-use crate::support::log;
+use crate::sys::log;
 
 /// What went wrong in a [`TaskFailure`].
 #[derive(Debug)]
@@ -57,16 +57,12 @@ impl TaskFailure {
     }
 
     /// The default handler: logs through `tracing` if a subscriber takes the event, else to stderr.
+    /// Once the process is ending, it writes to both.
     pub fn log(&self) {
-        #[cfg(feature = "tracing")]
-        if log::traced(|| {
-            let wanted = tracing::event_enabled!(target: "offhand", tracing::Level::ERROR);
-            tracing::error!(target: "offhand", function = self.function(), executor = self.executor(), "{self}");
-            wanted
-        }) {
-            return;
-        }
-        log::stderr_line(format_args!("{self}"));
+        log::emit(self, |_message| {
+            #[cfg(feature = "tracing")]
+            tracing::error!(target: "offhand", function = self.function(), executor = self.executor(), "{_message}");
+        });
     }
 }
 

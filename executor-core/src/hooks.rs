@@ -2,6 +2,7 @@
 
 pub use inventory;
 
+pub use crate::context::{TimeRecorder, TimedCall};
 pub use crate::engine::{Observer, Probe, observe};
 pub use crate::executor::{Affects, Options, nearest, reconfigure};
 pub use crate::exit::{DrainEvent, drain_after, on_drain};
@@ -9,8 +10,8 @@ pub use crate::setup::{
     ConfigurerEntry, DEFAULT_EXECUTOR, Definition, ExecutorEntry, Overlay, Plan, Registry, Site, SiteEntry, Startup,
     Wiring, call, call_async, in_test_scope, registry,
 };
-pub use crate::support::log::{stderr_line, warn};
-pub use crate::task::{BodyKind, ErrView, TimedCall, Timer};
+pub use crate::sys::log::{stderr_line, warn};
+pub use crate::task::{BodyKind, ErrView};
 
 /// For executors whose calls go through a broker.
 pub mod remote {

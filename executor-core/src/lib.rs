@@ -3,12 +3,17 @@
 //! Depend on `offhand`, which re-exports all that programs need from here.
 
 // Each module uses only those above it.
-mod support;
+mod sys;
 
 mod error;
 mod failure;
 
-mod protocol;
+mod ids;
+mod origin;
+mod sync;
+mod time;
+
+mod context;
 mod task;
 
 mod engine;
@@ -25,6 +30,9 @@ mod remote;
 #[doc(hidden)]
 pub mod hooks;
 
+#[cfg(feature = "tokio")]
+pub use context::carry_task_local;
+pub use context::{Task, carry};
 pub use engine::{Config, Kind, QueueCapacity};
 pub use engine::{Job, RejectedCall, RejectionPolicy, RunningTask, Stats, ThreadBody, is_cancelled, is_shutting_down};
 pub use error::{BoxError, TaskError, TaskErrorKind};
@@ -33,4 +41,3 @@ pub use exit::{Guard, Signals, drain, drain_async};
 pub use failure::{Cause, TaskFailure};
 pub use handle::{Confirmed, FinishingOrder, Flatten, NoSuccess, TaskHandle, finishing_order, first_success, join_all};
 pub use setup::{AsyncConfigurer, TestScope, test_scope};
-pub use task::{Task, carry};

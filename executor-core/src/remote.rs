@@ -7,14 +7,16 @@ use std::borrow::Cow;
 use std::sync::{Arc, Mutex};
 use std::task::Waker;
 
+use crate::context::Context;
 use crate::engine::{self, Engine, Refusal, as_drainer};
 use crate::error::{TaskError, TaskErrorKind};
 use crate::executor::Executor;
 use crate::failure::{Cause, Reporter, TaskFailure};
 use crate::handle::TaskHandle;
+use crate::origin::Origin;
 use crate::setup::Site;
-use crate::support::lock;
-use crate::task::{self, Claim, Context, Custody, ErrView, Origin, Receipt, Report, TaskRef};
+use crate::sys::lock;
+use crate::task::{self, Claim, Custody, ErrView, Receipt, Report, TaskRef};
 
 /// An error of any kind, in `executor`'s name.
 pub fn task_error(executor: &Executor, kind: TaskErrorKind, reason: impl Into<Cow<'static, str>>) -> TaskError {
@@ -128,7 +130,7 @@ pub fn promise<R: Send + 'static>(executor: &Executor, site: &'static Site) -> (
     let delivered = value.clone();
     let body = move || lock(&delivered).take().expect("the resolver puts it there first");
     let (task, receipt) = task::new_plain(site.origin(), engine.id, body, task::no_error);
-    if let Some(context) = Context::capture() {
+    if let Some(context) = Context::capture(site.origin(), engine.name()) {
         task.set_context(context);
     }
     task.set_custody(Custody::Unconfirmed);
@@ -179,7 +181,7 @@ impl<R> Resolver<R> {
         let (shared, reporter, origin) = (tray.clone(), self.engine.reporter.clone(), self.origin);
         let intercept = move |failure: TaskFailure| {
             if let Some(tray) = lock(&shared).as_mut() {
-                let context = Context::capture().unwrap_or_default();
+                let context = Context::current();
                 return tray.push(Unreported { reporter: reporter.clone(), origin, cause: failure.cause, context });
             }
             (reporter.handler)(failure);

@@ -9,7 +9,7 @@ use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 use metrics::Label;
-use offhand_core::hooks::{self, Observer, Probe, TimedCall, Timer};
+use offhand_core::hooks::{self, Observer, Probe, TimeRecorder, TimedCall};
 
 use super::group::Group;
 use super::recent_max::{WINDOW, Window};
@@ -36,7 +36,7 @@ fn by_name() -> MutexGuard<'static, ByName> {
 struct Publisher;
 
 impl Observer for Publisher {
-    fn adopt(&self, executor: Probe) -> &'static dyn Timer {
+    fn adopt(&self, executor: Probe) -> &'static dyn TimeRecorder {
         let mut by_name = by_name();
         let has_own_series = by_name.len() < NAME_LIMIT || by_name.contains_key(executor.name());
         let name = if has_own_series { executor.name().clone() } else { OTHER_NAMES.into() };
@@ -63,7 +63,7 @@ impl Observer for Publisher {
     }
 }
 
-impl Timer for Timers {
+impl TimeRecorder for Timers {
     fn record(&self, call: TimedCall) {
         Publisher.stir();
         Timers::record(self, call);

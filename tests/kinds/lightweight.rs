@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use futures::channel::oneshot;
 use offhand::{Executor, ExecutorBuilder, RejectionPolicy, TaskErrorKind, async_task, executor, test_scope};
 
-use crate::support::{GIVE_UP, Gate, alone, block_on, eventually, eventually_eq, thread_name};
+use crate::support::{GIVE_UP, Gate, alone, block_on, eventually, eventually_eq, process_status, thread_name};
 
 #[executor("many")]
 fn many() -> ExecutorBuilder {
@@ -44,12 +44,6 @@ async fn sleep_with_the_others() {
 #[async_task("many")]
 async fn sleeper() {
     sleep_with_the_others().await;
-}
-
-/// A figure from Linux's account of this process.
-fn process_status(field: &str) -> usize {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().next()?.parse().ok()).unwrap()
 }
 
 #[test]

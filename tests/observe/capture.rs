@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 
 use tracing::field::Field;
-use tracing::span::Id;
+use tracing::span::{Attributes, Id};
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 use tracing_subscriber::registry::{LookupSpan, Registry};
@@ -22,6 +22,11 @@ pub struct Logged {
 #[derive(Clone, Default)]
 pub struct Capture {
     pub events: Record<Logged>,
+    /// Each span's name and fields.
+    pub new_spans: Record<String>,
+    pub entered_spans: Record<&'static str>,
+    /// Each span that follows from another, with that one.
+    pub links: Record<[&'static str; 2]>,
     pub closed_spans: Record<&'static str>,
 }
 
@@ -48,6 +53,20 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Capture {
         let mut fields = Vec::new();
         event.record(&mut |field: &Field, value: &dyn Debug| fields.push(format!("{field}={value:?}")));
         self.events.push(Logged { level: *event.metadata().level(), spans: spans.join("/"), fields: fields.join(" ") });
+    }
+
+    fn on_new_span(&self, span: &Attributes<'_>, _: &Id, _: Context<'_, S>) {
+        let mut text = span.metadata().name().to_owned();
+        span.record(&mut |field: &Field, value: &dyn Debug| text += &format!(" {field}={value:?}"));
+        self.new_spans.push(text);
+    }
+
+    fn on_enter(&self, id: &Id, context: Context<'_, S>) {
+        self.entered_spans.push(context.span(id).unwrap().name());
+    }
+
+    fn on_follows_from(&self, span: &Id, follows: &Id, context: Context<'_, S>) {
+        self.links.push([span, follows].map(|id| context.span(id).unwrap().name()));
     }
 
     fn on_close(&self, id: Id, context: Context<'_, S>) {

@@ -204,3 +204,21 @@ fn a_refused_call_is_captured_and_what_was_captured_is_dropped() {
     assert!(queued.cancel());
     assert_eq!(captured.dropped(), 2);
 }
+
+mod a_task_local_follows_the_call_and_stays_with_it {
+    use offhand::carry_task_local;
+
+    use crate::subject::BODIES;
+    use crate::support::alone;
+
+    tokio::task_local!(static TENANT: u32);
+
+    for_every_way!(|way| alone(|| {
+        let _subject = way.start_with(|builder| builder.task_decorator(|| carry_task_local(&TENANT)));
+        for body in BODIES {
+            let look = || body.call(|| TENANT.try_with(|tenant| *tenant).ok());
+            assert_eq!(TENANT.sync_scope(7, look).join().unwrap(), Some(7));
+            assert_eq!(look().join().unwrap(), None);
+        }
+    }));
+}

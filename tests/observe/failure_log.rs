@@ -114,6 +114,17 @@ mod with_a_subscriber {
     }
 
     #[test]
+    fn whose_only_printing_layer_filters_it_out_it_goes_to_stderr() {
+        struct Silent;
+        impl<S: Subscriber> Layer<S> for Silent {}
+        assert_logged_once_on_stderr(&in_child(|| {
+            let printing = tracing_subscriber::fmt::layer().with_filter(only_our_own_events());
+            set_global_default(tracing_subscriber::registry().with(printing).with(Silent)).unwrap();
+            fail_once();
+        }));
+    }
+
+    #[test]
     fn that_panics_it_goes_to_stderr() {
         struct Faulty;
         impl<S: Subscriber> Layer<S> for Faulty {

@@ -3,12 +3,15 @@
 use crate::support::{GIVE_UP, Record, alone};
 use offhand::{AsyncConfigurer, Executor, ExecutorBuilder, TaskFailure, async_task};
 use tracing::{Span, info_span};
+use tracing_subscriber::registry::{LookupSpan, Registry};
 
 struct SpanNames(Record<&'static str>);
 
 impl AsyncConfigurer for SpanNames {
     fn on_failure(&self, _: &TaskFailure) {
-        self.0.push(Span::current().metadata().map_or("no span", |span| span.name()));
+        let parent = Span::current()
+            .with_subscriber(|(id, dispatch)| Some(dispatch.downcast_ref::<Registry>()?.span(id)?.parent()?.name()));
+        self.0.push(parent.flatten().unwrap_or("no span"));
     }
 }
 

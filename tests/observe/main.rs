@@ -19,6 +19,8 @@ mod overruns;
 mod runtime;
 mod snapshots;
 #[cfg(feature = "tracing")]
+mod span_depth;
+#[cfg(feature = "tracing")]
 mod spans;
 #[cfg(target_os = "linux")]
 mod threads;

@@ -1,11 +1,12 @@
-//! The caller's span is the body's parent.
+//! A call runs in a span of its own, whose parent is the caller's.
 
 use std::time::Duration;
 
 use offhand::{ExecutorBuilder, RejectionPolicy};
 use tracing::span::Id;
 use tracing::subscriber::{set_global_default, with_default};
-use tracing::{Span, Subscriber, info, info_span};
+use tracing::{Level, Span, Subscriber, info, info_span};
+use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
 use crate::capture::Capture;
@@ -15,6 +16,8 @@ use crate::support::{Gate, alone, eventually_eq};
 in_every_way!(
     a_body_logs_in_its_callers_span_and_the_next_in_none,
     a_panic_leaves_no_span_behind,
+    the_callers_span_is_not_entered_again,
+    without_our_span_a_body_runs_in_the_callers,
     a_thread_local_subscriber_comes_along,
     a_thread_local_subscriber_outranks_the_global_one,
     a_failure_is_reported_in_the_callers_span,
@@ -32,8 +35,8 @@ fn a_body_logs_in_its_callers_span_and_the_next_in_none(way: Way) {
         });
         body.call(|| info!("the next task")).join().unwrap();
     }
-    assert_eq!(capture.spans_of_events(), ["request/step", "request", ""].repeat(2));
-    assert_eq!(capture.closed_spans.entries(), ["step", "request"].repeat(2));
+    assert_eq!(capture.spans_of_events(), ["request/task/step", "request", ""].repeat(2));
+    assert_eq!(capture.closed_spans.entries(), ["step", "task", "request"].repeat(2));
 }
 
 fn a_panic_leaves_no_span_behind(way: Way) {
@@ -42,7 +45,34 @@ fn a_panic_leaves_no_span_behind(way: Way) {
         info_span!("request").in_scope(|| body.call(|| panic!("in the body")).join().unwrap_err());
         assert!(body.call(|| Span::current().is_none()).join().unwrap());
     }
-    eventually_eq(|| capture.closed_spans.entries(), vec!["request"; 2]);
+    eventually_eq(|| capture.closed_spans.entries(), ["task", "request"].repeat(2));
+}
+
+/// OpenTelemetry takes the last exit from a span as the end of its request.
+fn the_callers_span_is_not_entered_again(way: Way) {
+    let (capture, _subject) = (Capture::global(), way.start());
+    for body in BODIES {
+        info_span!("request").in_scope(|| body.call(|| ())).join().unwrap();
+    }
+    assert_eq!(capture.entered_spans.entries().iter().filter(|name| **name == "request").count(), 2);
+    let ours = capture.new_spans.entries().into_iter().filter(|span| span.starts_with("task"));
+    let ours: Vec<_> = ours.collect();
+    assert_eq!(ours.len(), 2);
+    assert!(ours[1].ends_with(r#"function="observe::subject::run_future" executor="subject""#), "{ours:?}");
+}
+
+pub fn only_the_tests_spans() -> Targets {
+    Targets::new().with_target("observe", Level::TRACE)
+}
+
+fn without_our_span_a_body_runs_in_the_callers(way: Way) {
+    let capture = Capture::default();
+    set_global_default(capture.subscriber().with(only_the_tests_spans())).unwrap();
+    let _subject = way.start();
+    for body in BODIES {
+        info_span!("request").in_scope(|| body.call(|| info!("in the body"))).join().unwrap();
+    }
+    assert_eq!(capture.spans_of_events(), ["request"; 2]);
 }
 
 fn a_thread_local_subscriber_comes_along(way: Way) {
@@ -54,8 +84,8 @@ fn a_thread_local_subscriber_comes_along(way: Way) {
         });
         body.call(|| info!("the next task, which has no subscriber")).join().unwrap();
     }
-    assert_eq!(capture.spans_of_events(), ["server/request"; 2]);
-    assert_eq!(capture.closed_spans.entries(), ["request", "server"].repeat(2));
+    assert_eq!(capture.spans_of_events(), ["server/request/task"; 2]);
+    assert_eq!(capture.closed_spans.entries(), ["task", "request", "server"].repeat(2));
 }
 
 fn a_thread_local_subscriber_outranks_the_global_one(way: Way) {
@@ -71,8 +101,8 @@ fn a_failure_is_reported_in_the_callers_span(way: Way) {
         drop(handle);
     }
     assert_eq!(subject.failures().len(), 2);
-    assert_eq!(capture.spans_of_events(), ["request"; 2]);
-    eventually_eq(|| capture.closed_spans.len(), 2);
+    assert_eq!(capture.spans_of_events(), ["request/task"; 2]);
+    eventually_eq(|| capture.closed_spans.len(), 4);
 }
 
 fn an_overrun_is_reported_in_the_callers_span(way: Way) {
@@ -82,7 +112,7 @@ fn an_overrun_is_reported_in_the_callers_span(way: Way) {
         let events = capture.events.clone();
         info_span!("request").in_scope(|| body.call(move || events.await_entries(earlier + 1))).join().unwrap();
     }
-    assert_eq!(capture.spans_of_events(), ["request"; 2]);
+    assert_eq!(capture.spans_of_events(), ["request/task"; 2]);
     assert!(capture.events.entries().iter().all(|event| event.level == tracing::Level::WARN));
 }
 
@@ -93,7 +123,7 @@ fn a_decorator_runs_in_the_span(way: Way) {
     for body in BODIES {
         info_span!("request").in_scope(|| body.call(|| info!("in the body"))).join().unwrap();
     }
-    assert_eq!(capture.spans_of_events(), ["request/decorator"; 2]);
+    assert_eq!(capture.spans_of_events(), ["request/task/decorator"; 2]);
 }
 
 fn a_subscriber_that_panics_costs_no_call(way: Way) {
@@ -133,7 +163,7 @@ fn futures_that_share_a_thread_keep_their_own_spans() {
             }))
         });
         first.join().unwrap();
-        assert_eq!(capture.spans_of_events(), ["first", "second", "first"]);
+        assert_eq!(capture.spans_of_events(), ["first/task", "second/task", "first/task"]);
     });
 }
 
@@ -144,7 +174,7 @@ fn a_follow_up_on_a_stand_in_is_in_the_same_trace() {
         let same_pool = pool.clone();
         let outer = move || info_span!("outer").in_scope(|| same_pool.submit(|| info!("inner")).join());
         info_span!("request").in_scope(|| pool.submit(outer)).join().unwrap().unwrap();
-        assert_eq!(capture.spans_of_events(), ["request/outer"]);
+        assert_eq!(capture.spans_of_events(), ["request/task/outer/task"]);
     });
 }
 
@@ -158,7 +188,7 @@ fn a_call_that_never_runs_lets_go_of_its_span() {
         let queued = info_span!("cancelled").in_scope(|| pool.execute(|| ()));
         let _discarded = info_span!("discarded").in_scope(|| pool.execute(|| ()));
         assert!(queued.cancel());
-        assert_eq!(capture.closed_spans.entries(), ["discarded", "cancelled"]);
+        assert_eq!(capture.closed_spans.entries(), ["task", "discarded", "task", "cancelled"]);
         gate.open();
     });
 }

@@ -34,11 +34,11 @@ pub fn assert_falls_asleep(name: &str, quiet: Duration) {
 }
 
 #[test]
-fn an_idle_executor_does_not_wake_the_overrun_thread() {
+fn an_idle_executor_does_not_wake_the_timer() {
     alone(|| {
         let pool = ExecutorBuilder::fixed(1).warn_after(Duration::from_millis(20)).build().unwrap();
         pool.execute(|| ()).join().unwrap();
-        assert_falls_asleep("offhand-overrun", Duration::from_secs(1));
+        assert_falls_asleep("offhand-timer", Duration::from_secs(1));
     });
 }
 
@@ -47,7 +47,7 @@ fn no_thread_watches_an_executor_without_a_limit() {
     alone(|| {
         let pool = ExecutorBuilder::fixed(1).timing(true).build().unwrap();
         pool.execute(|| ()).join().unwrap();
-        assert!(!threads().iter().any(|(_, name)| name == "offhand-overrun" || name == "offhand-metrics"));
+        assert!(!threads().iter().any(|(_, name)| name == "offhand-timer" || name == "offhand-metrics"));
     });
 }
 

@@ -8,7 +8,7 @@ use super::run::{Progress, Refusal};
 use super::seat::{Host, Role};
 use super::state::{Load, Locked, Phase};
 use super::{Config, Engine, live, waiting};
-use crate::support::os::OsThread;
+use crate::sys::os::OsThread;
 
 /// What somebody waits for.
 #[derive(Clone, Copy, PartialEq, Eq)]

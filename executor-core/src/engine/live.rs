@@ -8,9 +8,9 @@ use std::sync::{Arc, PoisonError, RwLock};
 use crossbeam_utils::atomic::AtomicCell;
 
 use super::{Engine, seat};
-use crate::support::park::park_forever;
-use crate::support::runtime;
-use crate::task::ExecutorId;
+use crate::ids::ExecutorId;
+use crate::sys::park::park_forever;
+use crate::sys::runtime;
 
 struct Engines {
     by_id: BTreeMap<ExecutorId, Arc<Engine>>,
@@ -106,8 +106,8 @@ pub(super) fn door() -> Door {
         Stage::Running => Door::Open,
         _ if seat::is_task() => Door::Open,
         Stage::Exiting => Door::Shut,
-        Stage::Signalled if runtime::is_tokio_thread() => Door::Open,
-        Stage::Ending if runtime::is_tokio_thread() => Door::Undecided,
+        Stage::Signalled if (runtime::thread_kind() != runtime::ThreadKind::Plain) => Door::Open,
+        Stage::Ending if (runtime::thread_kind() != runtime::ThreadKind::Plain) => Door::Undecided,
         Stage::Signalled | Stage::Ending => Door::Holds,
     }
 }

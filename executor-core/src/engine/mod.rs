@@ -38,9 +38,12 @@ pub use stats::{RunningTask, Stats};
 pub use threads::ThreadBody;
 pub(crate) use threads::{ThreadFactory, detach_this_thread, join_threads_of_ended_executors};
 
+use crate::context::Decorator;
 use crate::failure::Reporter;
-use crate::protocol::{Alerts, Channel, Wakeups};
-use crate::task::{Decorator, ExecutorId, ScopeId, TaskRef};
+use crate::ids::ExecutorId;
+use crate::ids::ScopeId;
+use crate::sync::{Alerts, Channel, Wakeups};
+use crate::task::TaskRef;
 
 /// All that an engine is made from.
 pub(crate) struct Blueprint {

@@ -5,12 +5,15 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
 use super::{Config, Engine, Stats, live};
-use crate::task::{Limit, Origin, Stopwatch, Timer};
+use crate::context::Stopwatch;
+use crate::context::TimeRecorder;
+use crate::context::WarnAfter;
+use crate::origin::Origin;
 
 /// Follows the executors of the process.
 pub trait Observer: Sync {
     /// Is told of each executor once, and says where the times of its calls go.
-    fn adopt(&self, executor: Probe) -> &'static dyn Timer;
+    fn adopt(&self, executor: Probe) -> &'static dyn TimeRecorder;
 
     /// Some executor's figures have changed, or are about to. It must be quick, and take no lock.
     fn stir(&self);
@@ -60,13 +63,13 @@ impl Probe {
 pub(super) struct Clock {
     /// Whether anybody does: all that the usual call reads.
     is_on: AtomicBool,
-    timer: OnceLock<&'static dyn Timer>,
-    limit: Option<Limit>,
+    timer: OnceLock<&'static dyn TimeRecorder>,
+    limit: Option<WarnAfter>,
 }
 
 impl Clock {
     pub(super) fn new(executor: &Arc<str>, config: &Config) -> Self {
-        let limit = config.warn_after.map(|warn_after| Limit { executor: executor.clone(), warn_after });
+        let limit = config.warn_after.map(|limit| WarnAfter { executor: executor.clone(), limit });
         Self { is_on: AtomicBool::new(limit.is_some()), timer: OnceLock::new(), limit }
     }
 

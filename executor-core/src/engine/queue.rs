@@ -6,7 +6,7 @@
 use super::run::Refusal;
 use super::state::Locked;
 use super::{Engine, live};
-use crate::protocol::Alert;
+use crate::sync::Alert;
 use crate::task::{Claim, Status, TaskRef};
 
 /// Fewer tombstones than this are not worth a pass over the queue.

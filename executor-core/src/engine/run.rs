@@ -7,10 +7,11 @@ use std::task::Waker;
 
 use super::seat::Seat;
 use super::{Engine, waiting};
+use crate::context::Context;
 use crate::error::{TaskError, TaskErrorKind};
 use crate::failure::{Cause, Reporter};
-use crate::support::park::Deadline;
-use crate::task::{BodyKind, Claim, Context, Stage};
+use crate::sys::park::Deadline;
+use crate::task::{BodyKind, Claim, Stage};
 
 /// Where a thread stands with its call.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -9,8 +9,9 @@ use super::live::{self, Stage};
 use super::state::Phase;
 use super::waiting::{AwaitedRoom, Place};
 use super::{Engine, Kind};
-use crate::support::runtime;
-use crate::task::{self, TaskId};
+use crate::ids::TaskId;
+use crate::sys::runtime;
+use crate::task::{self};
 
 /// On what footing a call runs.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -85,7 +86,9 @@ pub fn is_task() -> bool {
 /// Whether the calls that fill a queue may themselves be waiting for this thread.
 pub fn must_not_stall() -> bool {
     let is_lightweight = |seat: &Seat| seat.host.engine.kind() == Kind::Lightweight;
-    runtime::is_tokio_thread() || DRAINER.is_set() || Seat::with_current(is_lightweight) == Some(true)
+    (runtime::thread_kind() != runtime::ThreadKind::Plain)
+        || DRAINER.is_set()
+        || Seat::with_current(is_lightweight) == Some(true)
 }
 
 fn host_has_reached(phase: Phase) -> bool {
@@ -96,8 +99,7 @@ fn host_has_reached(phase: Phase) -> bool {
 /// [`shutdown_now`](crate::Executor::shutdown_now), or by a shutdown that no longer waits for it.
 /// False outside a task.
 pub fn is_cancelled() -> bool {
-    let may_be_stopped =
-        HOST.is_set() && HOST.with(|host| host.engine.alerts.get().has(crate::protocol::Alert::HALTED));
+    let may_be_stopped = HOST.is_set() && HOST.with(|host| host.engine.alerts.get().has(crate::sync::Alert::HALTED));
     task::running_task_is_cancelled() || may_be_stopped && host_has_reached(Phase::Stopped)
 }
 

@@ -14,10 +14,10 @@ use super::pool::Worker;
 use super::run::Progress;
 use super::waiting::Place;
 use super::{Config, Engine};
-use crate::protocol::{Alert, Cursor, Sleepers};
-use crate::support::lock;
-use crate::support::park::Deadline;
-use crate::support::unwind::contain;
+use crate::sync::{Alert, Cursor, Sleepers};
+use crate::sys::lock;
+use crate::sys::park::Deadline;
+use crate::sys::unwind::contain;
 use crate::task::TaskRef;
 
 /// Moves forward only.

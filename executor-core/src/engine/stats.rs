@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::run::Progress;
 use super::{Engine, Kind};
-use crate::task::Origin;
+use crate::origin::Origin;
 
 /// An executor's gauges, and its counts, which never fall.
 ///

@@ -7,9 +7,9 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle, ThreadId};
 
 use super::{Blueprint, Engine, live};
-use crate::support::unwind::catch;
-use crate::support::{lock, os, runtime};
-use crate::task::ExecutorId;
+use crate::ids::ExecutorId;
+use crate::sys::unwind::catch;
+use crate::sys::{lock, os, runtime};
 
 /// All that a thread from a [factory](crate::ExecutorBuilder::thread_factory) has to run.
 pub type ThreadBody = Box<dyn FnOnce() + Send>;

@@ -7,12 +7,14 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use super::{Executor, Options};
+use crate::context::Decorator;
+use crate::context::Task;
 use crate::engine::{
     Adapter, Blueprint, Config, Engine, Job, Kind, QueueCapacity, RejectionPolicy, ThreadBody, ThreadFactory,
 };
 use crate::exit;
 use crate::failure::{Handler, Reporter};
-use crate::task::{self, Decorator, ScopeId, Task};
+use crate::ids::ScopeId;
 
 /// An executor's description. The order of the settings does not matter: they are checked
 /// together, when it is built.
@@ -191,7 +193,7 @@ impl ExecutorBuilder {
     where
         W: FnMut(Task<'_>) + Send + 'static,
     {
-        self.decorators.push(task::decorator(capture));
+        self.decorators.push(crate::context::decorator(capture));
         self
     }
 

@@ -19,8 +19,9 @@ pub use snapshot::{ExecutorSnapshot, snapshot};
 
 use crate::engine::{Config, Engine, Goal, Leftovers, QueueCapacity, RejectedCall, RejectionPolicy, RoomWait, Stats};
 use crate::handle::TaskHandle;
-use crate::support::park::{Deadline, Parker};
-use crate::task::{self, ErrView, Inspect, Origin};
+use crate::origin::Origin;
+use crate::sys::park::{Deadline, Parker};
+use crate::task::{self, ErrView, Inspect};
 
 /// Runs calls: a thread pool, unless it was built as another [kind](crate::Kind).
 ///

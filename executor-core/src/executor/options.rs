@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::engine::{Config, Kind, QueueCapacity, RejectionPolicy};
-use crate::support::cores;
+use crate::sys::cores;
 
 const DEFAULT_CORE_SIZE: usize = 8;
 const DEFAULT_QUEUE_CAPACITY: usize = 65_536;

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
+use crate::context::Inherited;
 use crate::engine::{Config, Engine, RunningTask, Stats, live};
-use crate::task::Ambient;
 
 /// One executor at one moment. `Display` gives a line for it and one for each running task.
 #[derive(Clone, Debug)]
@@ -21,7 +21,7 @@ pub struct ExecutorSnapshot {
 
 /// Every executor that has not terminated, oldest first. In a test scope, those of the scope.
 pub fn snapshot() -> Vec<ExecutorSnapshot> {
-    let scope = Ambient::current_scope_id();
+    let scope = Inherited::current().scope;
     live::all().iter().filter(|engine| engine.scope == scope).map(|engine| ExecutorSnapshot::of(engine)).collect()
 }
 

@@ -8,11 +8,11 @@ use super::hook;
 use super::idle::poll_all_idle;
 use super::patience::{Stall, TICK, run_errand};
 use crate::engine::{Engine, Goal, Leftovers, RunningTask, as_drainer, join_threads_of_ended_executors, live};
-use crate::support::lock;
-use crate::support::log::stderr_line;
-use crate::support::park::{Deadline, Parker};
-use crate::support::unwind::contain;
-use crate::task::ExecutorId;
+use crate::ids::ExecutorId;
+use crate::sys::lock;
+use crate::sys::log::stderr_line;
+use crate::sys::park::{Deadline, Parker};
+use crate::sys::unwind::contain;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(3);
 const STALL_LIMIT: Duration = Duration::from_secs(30);

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use super::{Patience, drain_for_exit};
 use crate::engine::{Absence, detach_this_thread, live};
-use crate::support::os;
-use crate::support::unwind::contain;
+use crate::sys::os;
+use crate::sys::unwind::contain;
 
 /// The process that installed the hook. A forked child has none of the workers.
 static OWNER: OnceLock<u32> = OnceLock::new();

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::task::{Poll, Waker};
 
+use crate::context::Inherited;
 use crate::engine::{Absence, Engine, Goal, live};
-use crate::support::park::{Deadline, Parker};
-use crate::task::Ambient;
+use crate::sys::park::{Deadline, Parker};
 
 /// Whether all of `engines()` were idle at once. If not, `waker` fires when that may have changed.
 ///
@@ -25,7 +25,7 @@ pub(super) fn poll_all_idle(engines: impl Fn() -> Vec<Arc<Engine>>, goal: Goal, 
 }
 
 fn idle_poller() -> impl Fn(&Waker) -> bool {
-    let scope = Ambient::current_scope_id();
+    let scope = Inherited::current().scope;
     let absence = Absence::for_drain();
     move |waker| {
         let engines = || live::all().into_iter().filter(|engine| engine.scope == scope).collect();

@@ -17,7 +17,7 @@ pub(crate) use hook::install_hook;
 pub use idle::{drain, drain_async};
 
 use crate::engine::{Absence, detach_this_thread, live};
-use crate::support::unwind::catch;
+use crate::sys::unwind::catch;
 
 /// What SIGTERM and SIGINT do.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -68,7 +68,7 @@ fn drain_for_exit(patience: Patience) {
 fn yield_to_signal() {
     #[cfg(unix)]
     if signals::was_received() {
-        crate::support::park::park_forever();
+        crate::sys::park::park_forever();
     }
 }
 

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use crossbeam_channel::RecvTimeoutError;
 
+use crate::context::Inherited;
 use crate::engine::as_drainer;
-use crate::support::park::Deadline;
-use crate::support::unwind::contain;
-use crate::task::Ambient;
+use crate::sys::park::Deadline;
+use crate::sys::unwind::contain;
 
 /// How often to look for what sends no wake-up: a stall, or a task that is stuck in `exit`.
 pub(super) const TICK: Duration = Duration::from_millis(200);
@@ -37,9 +37,9 @@ pub(super) fn run_errand<T: PartialEq>(
     progress: impl Fn() -> T,
 ) -> bool {
     let (at_work, done) = crossbeam_channel::bounded::<()>(0);
-    let ambient = Ambient::current();
+    let inherited = Inherited::current();
     let errand = move || {
-        contain(|| ambient.within(|| as_drainer(work)));
+        contain(|| inherited.within(|| as_drainer(work)));
         drop(at_work);
     };
     match std::thread::Builder::new().name("offhand-drain".into()).spawn(errand.clone()) {

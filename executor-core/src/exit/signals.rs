@@ -13,9 +13,9 @@ use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 
 use super::{Farewell, Patience};
 use crate::engine::live::{self, Stage};
-use crate::support::log;
-use crate::support::park::Parker;
-use crate::support::unwind::contain;
+use crate::sys::log;
+use crate::sys::park::Parker;
+use crate::sys::unwind::contain;
 
 const SIGNALS: [c_int; 2] = [libc::SIGTERM, libc::SIGINT];
 

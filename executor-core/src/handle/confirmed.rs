@@ -5,7 +5,7 @@ use std::task::{Context, Poll, Waker};
 
 use super::{TAKEN, TaskHandle};
 use crate::error::TaskError;
-use crate::support::park::{Deadline, Parker};
+use crate::sys::park::{Deadline, Parker};
 use crate::task::Custody;
 
 /// A call on its way to a broker, from [`TaskHandle::confirmed`]: [`join`](Self::join) or

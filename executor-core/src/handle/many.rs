@@ -9,9 +9,9 @@ use std::time::Duration;
 use super::TaskHandle;
 use crate::engine::waiting;
 use crate::error::TaskError;
-use crate::support::lock;
-use crate::support::park::Deadline;
-use crate::support::unwind::contain;
+use crate::sys::lock;
+use crate::sys::park::Deadline;
+use crate::sys::unwind::contain;
 
 /// Waits for every call, and gives the outcomes in the order of `handles`.
 ///

@@ -15,8 +15,8 @@ pub use many::{FinishingOrder, NoSuccess, finishing_order, first_success, join_a
 
 use crate::engine::{self, waiting};
 use crate::error::{TaskError, TaskErrorKind};
-use crate::support::park::{Deadline, Parker};
-use crate::support::spin::Spin;
+use crate::sys::park::{Deadline, Parker};
+use crate::sys::spin::Spin;
 use crate::task::{Receipt, Status};
 
 /// A call's outcome: [`join`](Self::join) it, `.await` it on any runtime, or drop it.

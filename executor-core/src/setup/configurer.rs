@@ -8,7 +8,7 @@ use once_cell::sync::OnceCell;
 use super::entries::{ConfigurerEntry, in_source_order};
 use crate::executor::ExecutorBuilder;
 use crate::failure::TaskFailure;
-use crate::support::unwind::catch;
+use crate::sys::unwind::catch;
 
 /// Sets up the default executor, and takes the failures that nobody reads. A program has at most
 /// one, marked `#[async_configurer]` or passed to `offhand::builder().configurer(..)`.

@@ -9,8 +9,9 @@ use super::entries::{ConfigurerEntry, ExecutorEntry, Overlay, SiteEntry, Wiring,
 use super::{DEFAULT_EXECUTOR, Site, Startup};
 use crate::engine::Kind;
 use crate::executor::{Affects, ExecutorBuilder, Problem, nearest};
-use crate::support::unwind::{Panic, catch};
-use crate::task::{BodyKind, Origin};
+use crate::origin::Origin;
+use crate::sys::unwind::{Panic, catch};
+use crate::task::BodyKind;
 
 /// An executor that has not been built.
 #[derive(Clone)]

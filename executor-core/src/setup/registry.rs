@@ -9,7 +9,7 @@ use super::plan::Plan;
 use crate::error::{TaskError, TaskErrorKind};
 use crate::executor::Executor;
 use crate::failure::Handler;
-use crate::task::ScopeId;
+use crate::ids::ScopeId;
 
 /// The named executors of the process, or of a test scope.
 pub struct Registry {

@@ -10,15 +10,19 @@ use super::configurer;
 use super::plan::Plan;
 use super::registry::Registry;
 use super::startup::{STARTED, Startup, process_handler};
+use crate::context::Inherited;
 use crate::engine::{Engine, Goal, Kind, live};
 use crate::executor::Options;
 use crate::exit::{Farewell, Patience};
 use crate::failure::{Handler, TaskFailure};
-use crate::support::lock;
-use crate::support::park::{Deadline, Parker};
-use crate::task::{Ambient, ScopeId, ScopeLink};
+use crate::ids::ScopeId;
+use crate::sys::lock;
+use crate::sys::park::{Deadline, Parker};
 
 const PATIENCE_WITH_BUILT: Duration = Duration::from_secs(30);
+
+static SCOPES: Mutex<std::collections::BTreeMap<ScopeId, Arc<Registry>>> =
+    Mutex::new(std::collections::BTreeMap::new());
 
 /// The failures that nobody has read; `None` once the scope has ended.
 type Unread = Arc<Mutex<Option<Vec<TaskFailure>>>>;
@@ -29,7 +33,7 @@ pub struct TestScope {
     id: ScopeId,
     registry: Arc<Registry>,
     unread: Unread,
-    outer: Ambient,
+    outer: Inherited,
     /// It has to end on the thread that it began on.
     thread_bound: PhantomData<*const ()>,
 }
@@ -72,8 +76,8 @@ impl TestScope {
         let unread: Unread = Arc::new(Mutex::new(Some(Vec::new())));
         let registry =
             Arc::new_cyclic(|registry| Registry::new(plan, recorder(id, registry.clone(), unread.clone()), Some(id)));
-        let outer =
-            Ambient { scope: Some(ScopeLink { id, registry: registry.clone() }), within_handler: false }.install();
+        lock(&SCOPES).insert(id, registry.clone());
+        let outer = Inherited::in_scope(id).install();
         Self { id, registry, unread, outer, thread_bound: PhantomData }
     }
 
@@ -98,8 +102,8 @@ impl TestScope {
 fn recorder(id: ScopeId, registry: Weak<Registry>, unread: Unread) -> Handler {
     Arc::new(move |failure| {
         let Some(registry) = registry.upgrade() else { return process_handler()(failure) };
-        let ambient = Ambient { scope: Some(ScopeLink { id, registry: registry.clone() }), within_handler: true };
-        ambient.within(|| configurer::notify(&*registry.plan.configurer, &failure));
+        let inherited = Inherited::in_scope(id).in_handler();
+        inherited.within(|| configurer::notify(&*registry.plan.configurer, &failure));
         if let Some(unread) = &mut *lock(&unread) {
             unread.push(failure);
         }
@@ -127,6 +131,8 @@ impl Drop for TestScope {
         }
         farewell.close();
         std::mem::take(&mut self.outer).install();
+        let registry = lock(&SCOPES).remove(&self.id);
+        drop(registry);
         let unread = lock(&self.unread).take().unwrap_or_default();
         if !unread.is_empty() && !std::thread::panicking() {
             let lines: Vec<_> = unread.iter().map(TaskFailure::to_string).collect();
@@ -145,12 +151,13 @@ impl fmt::Debug for TestScope {
 }
 
 pub(super) fn current() -> Option<Arc<Registry>> {
-    Ambient::current().scope?.registry.downcast().ok()
+    let id = Inherited::current().scope?;
+    lock(&SCOPES).get(&id).cloned()
 }
 
 /// Whether this thread's calls go to a test scope's executors.
 pub fn in_test_scope() -> bool {
-    Ambient::current_scope_id().is_some()
+    Inherited::current().scope.is_some()
 }
 
 /// Where this thread's unread failures go.

@@ -5,11 +5,15 @@ use std::panic::Location;
 use once_cell::sync::OnceCell;
 
 use super::{scope, startup};
+use crate::context::Context;
+use crate::context::Inherited;
 use crate::error::TaskError;
 use crate::executor::Executor;
 use crate::failure::Reporter;
 use crate::handle::TaskHandle;
-use crate::task::{self, Ambient, BodyKind, Context, ErrView, ExecutorId, Origin, TaskRef};
+use crate::ids::ExecutorId;
+use crate::origin::Origin;
+use crate::task::{self, BodyKind, ErrView, TaskRef};
 
 /// The static that stands in each `#[async_task]` function.
 pub struct Site {
@@ -56,7 +60,7 @@ impl Site {
 
     #[inline]
     fn cached(&self) -> Option<&Executor> {
-        self.cache.get().filter(|_| !Ambient::is_set())
+        self.cache.get().filter(|_| !Inherited::current().scope.is_some())
     }
 
     /// The executor that this thread's calls go to.
@@ -77,7 +81,7 @@ impl Site {
         match self.resolve() {
             Ok(executor) => executor.engine().call(claim.unclaim(executor.engine().id)),
             Err(error) => {
-                if let Some(context) = Context::capture() {
+                if let Some(context) = Context::capture(self.origin, self.executor) {
                     claim.set_context(context);
                 }
                 claim.refuse(error, &Reporter { executor: self.executor.into(), handler: scope::handler() }.into());

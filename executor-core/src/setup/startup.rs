@@ -12,11 +12,11 @@ use super::entries::Wiring;
 use super::plan::{Definition, Plan, at};
 use super::registry::Registry;
 use super::scope;
+use crate::context::Inherited;
 use crate::error::{TaskError, TaskErrorKind};
 use crate::executor::{Affects, Executor, ExecutorBuilder, Problem, SetupError};
 use crate::exit::{Guard, Signals};
 use crate::failure::{Handler, TaskFailure};
-use crate::task::Ambient;
 
 pub(super) struct Started {
     pub(super) registry: Registry,
@@ -156,6 +156,6 @@ impl ExecutorBuilder {
         let name = self.name.clone().or_else(from_prefix).filter(|name| !name.is_empty());
         let name = name.unwrap_or_else(|| format!("pool-{}", UNNAMED.fetch_add(1, Relaxed)));
         let config = self.options.resolve(&name).map_err(|faults| SetupError::of_executor(&name, faults))?;
-        Ok(self.start(&name, config, scope::handler(), Ambient::current_scope_id()))
+        Ok(self.start(&name, config, scope::handler(), Inherited::current().scope))
     }
 }

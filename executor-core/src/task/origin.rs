@@ -1,33 +1,6 @@
-//! The static facts about a call.
+//! What the cell needs to know of a body's type.
 
 use std::fmt;
-use std::panic::Location;
-
-/// Unique among the executors that are alive.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct ExecutorId(pub(crate) u32);
-
-/// Where a call's body was written.
-#[derive(Clone, Copy)]
-pub(crate) struct Origin {
-    /// Gives the type name of the function itself, or of a closure or a macro's marker item in it.
-    pub(crate) nested_item: fn() -> &'static str,
-    pub(crate) location: &'static Location<'static>,
-}
-
-impl Origin {
-    pub(crate) fn function(self) -> &'static str {
-        let item = (self.nested_item)();
-        let within = ["::__path", "::_"].iter().find_map(|marker| item.strip_suffix(marker));
-        within.unwrap_or(item).trim_end_matches("::{{closure}}")
-    }
-}
-
-impl fmt::Display for Origin {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "`{}` ({}:{})", self.function(), self.location.file(), self.location.line())
-    }
-}
 
 /// Whether a body is a closure or a future.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

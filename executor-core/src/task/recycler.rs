@@ -16,8 +16,8 @@ use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use std::sync::{Mutex, OnceLock};
 
-use crate::support::lock;
-use crate::support::os::prefetch_for_write;
+use crate::sys::lock;
+use crate::sys::os::prefetch_for_write;
 
 const CLASSES: usize = 4;
 /// One cache line, so that no two cells share one. Each further class doubles it.

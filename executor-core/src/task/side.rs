@@ -5,13 +5,11 @@ use std::task::Waker;
 
 use once_cell::race::OnceBox;
 
-use super::ambient::Ambient;
-use super::context::Context;
-use super::origin::Origin;
-use super::trace::Trace;
+use crate::context::{CallSpan, Context, Inherited};
 use crate::error::TaskError;
 use crate::failure::{Cause, Reporter, TaskFailure};
-use crate::support::unwind::contain;
+use crate::origin::Origin;
+use crate::sys::unwind::contain;
 
 /// Tells apart the tasks that may wait for a call.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,7 +41,7 @@ pub(crate) struct Side {
     /// Set if the outcome is a failure that must not go unseen.
     pub(crate) reporter: Option<Arc<Reporter>>,
     /// The span in which that failure is reported.
-    pub(super) trace: Trace,
+    pub(super) trace: CallSpan,
     /// Whoever last polled the handle.
     pub(crate) awaiter: Option<Waker>,
     /// Threads in `wait_timeout`, which any number may call at once.
@@ -70,7 +68,7 @@ impl Report {
         if self.within_handler {
             return failure.log();
         }
-        Ambient { within_handler: true, ..Ambient::current() }.within(|| contain(|| (self.reporter.handler)(failure)));
+        Inherited::current().in_handler().within(|| contain(|| (self.reporter.handler)(failure)));
     }
 }
 

@@ -4,13 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::policy::RejectionPolicy;
+use crate::context::Context;
 use crate::engine::Engine;
 use crate::engine::live::{self, Door, Stage};
 use crate::engine::run::Refusal;
 use crate::engine::state::{Load, Locked};
 use crate::error::TaskError;
-use crate::support::unwind::Panic;
-use crate::task::{Claim, Context, TaskRef, TaskView};
+use crate::sys::unwind::Panic;
+use crate::task::{Claim, TaskRef, TaskView};
 
 /// How far past its capacity a call may stretch the queue.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -58,7 +59,7 @@ impl Engine {
 
     #[inline(never)]
     fn call_with_context(self: &Arc<Self>, task: TaskRef) {
-        match self.attach(Context::capture(), &task) {
+        match self.attach(Context::capture(task.origin(), self.name()), &task) {
             Ok(()) => self.admit(task),
             Err(panic) => self.refuse_undecorated(task.claim().expect("nobody else knows of the call"), panic),
         }
@@ -75,7 +76,9 @@ impl Engine {
 
     /// For a call that found no room elsewhere.
     pub(crate) fn call_on_caller(self: &Arc<Self>, task: TaskRef) {
-        if let Some(claim) = task.claim().and_then(|claim| self.attach_to_claim(Context::capture(), claim)) {
+        if let Some(claim) =
+            task.claim().and_then(|claim| self.attach_to_claim(Context::capture(claim.origin(), self.name()), claim))
+        {
             self.run_on_caller(claim);
         }
     }

@@ -12,7 +12,7 @@ use crate::engine::Engine;
 use crate::engine::live::{self, Door};
 use crate::engine::state::Locked;
 use crate::engine::waiting::AwaitedRoom;
-use crate::protocol::Alert;
+use crate::sync::Alert;
 
 /// A position in the line, which a waiter keeps if another takes the room first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

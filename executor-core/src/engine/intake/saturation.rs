@@ -10,10 +10,10 @@ use super::room::RoomWait;
 use crate::engine::run::Refusal;
 use crate::engine::waiting::{self, Parked};
 use crate::engine::{Engine, seat};
-use crate::support::log;
-use crate::support::park::{Deadline, Parker};
-use crate::support::spin::Spin;
-use crate::support::unwind::contain;
+use crate::sys::log;
+use crate::sys::park::{Deadline, Parker};
+use crate::sys::spin::Spin;
+use crate::sys::unwind::contain;
 use crate::task::Claim;
 
 /// How long a thread that must not stall does so after all, once the overflow is used up.

@@ -10,7 +10,9 @@ use super::guest::Visit;
 use crate::engine::seat::Host;
 use crate::engine::{Blueprint, Config, Engine, Kind, QueueCapacity};
 use crate::failure::Reporter;
-use crate::task::{self, Claim, ExecutorId, Origin, Stage};
+use crate::ids::ExecutorId;
+use crate::origin::Origin;
+use crate::task::{self, Claim, Stage};
 
 /// The pool behind a lightweight executor. It shares that one's id, and is in no list.
 pub(super) fn carriers(id: ExecutorId, owner: &Blueprint) -> Arc<Engine> {

@@ -10,9 +10,10 @@ use crate::engine::run::{Progress, Refusal, conclude};
 use crate::engine::seat::{Host, Role, Seat};
 use crate::engine::state::Locked;
 use crate::error::{TaskError, TaskErrorKind};
-use crate::support::os::OsThread;
-use crate::support::runtime;
-use crate::task::{BodyKind, Claim, Origin, Stage};
+use crate::origin::Origin;
+use crate::sys::os::OsThread;
+use crate::sys::runtime;
+use crate::task::{BodyKind, Claim, Stage};
 
 pub(in crate::engine) struct Guest {
     pub(in crate::engine) role: Role,
@@ -106,7 +107,7 @@ impl Visit {
     /// If `work` gets no thread, `end` finds the body still there.
     fn on_borrowed_thread(&mut self, work: impl FnOnce(&mut Self) + Send) {
         let helper = (self.parts().1.kind() == BodyKind::Async).then(|| self.engine.name().clone());
-        runtime::borrow_thread(helper.as_deref(), || work(self));
+        runtime::run_blocking_body(helper.as_deref(), || work(self));
     }
 
     fn run_body(&mut self) {

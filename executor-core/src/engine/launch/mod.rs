@@ -14,8 +14,9 @@ pub(super) use stand_in::{Loan, Spare};
 use super::state::Locked;
 use super::threads::NoThread;
 use super::{Blueprint, Engine, Kind};
-use crate::support::unwind::contain;
-use crate::task::{BodyKind, ExecutorId, Status, TaskRef};
+use crate::ids::ExecutorId;
+use crate::sys::unwind::contain;
+use crate::task::{BodyKind, Status, TaskRef};
 
 pub(crate) type Adapter = Arc<dyn Fn(Job) + Send + Sync>;
 

@@ -13,7 +13,7 @@ use crate::engine::run::Refusal;
 use crate::engine::seat::{Host, Role};
 use crate::engine::state::Locked;
 use crate::engine::waiting::Place;
-use crate::support::spin::Spin;
+use crate::sys::spin::Spin;
 use crate::task::{BodyKind, TaskRef};
 
 /// Long enough to serve the next join of a recursion, and no longer.

@@ -8,7 +8,7 @@ use crate::engine::run::Refusal;
 use crate::engine::state::{Locked, Phase};
 use crate::engine::threads::NoThread;
 use crate::engine::{Engine, waiting};
-use crate::support::park::Deadline;
+use crate::sys::park::Deadline;
 use crate::task::Claim;
 
 /// After a failure, a pool that still has a worker waits this long before it tries again.

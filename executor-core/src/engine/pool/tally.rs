@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use crossbeam_utils::atomic::AtomicCell;
 
 use crate::engine::run::Progress;
-use crate::task::Origin;
+use crate::origin::Origin;
 
 const PROGRESS_BITS: u32 = 2;
 

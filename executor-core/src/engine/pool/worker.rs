@@ -10,11 +10,12 @@ use crate::engine::run::conclude;
 use crate::engine::seat::{Host, Role, Seat};
 use crate::engine::state::Locked;
 use crate::engine::{Engine, waiting};
-use crate::protocol::{Alert, Awake, Cursor};
-use crate::support::os::OsThread;
-use crate::support::park::{Deadline, park_until};
-use crate::support::spin::Spin;
-use crate::task::{Claim, TaskId, TaskRef};
+use crate::ids::TaskId;
+use crate::sync::{Alert, Awake, Cursor};
+use crate::sys::os::OsThread;
+use crate::sys::park::{Deadline, park_until};
+use crate::sys::spin::Spin;
+use crate::task::{Claim, TaskRef};
 
 /// A worker, as the rest of the executor sees it.
 pub(in crate::engine) struct Worker {

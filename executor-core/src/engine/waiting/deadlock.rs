@@ -12,8 +12,9 @@ use std::task::Waker;
 use super::place::{Place, Target};
 use crate::engine::seat::{Role, Seat};
 use crate::engine::{Engine, live};
-use crate::support::lock;
-use crate::task::{ExecutorId, TaskId};
+use crate::ids::ExecutorId;
+use crate::ids::TaskId;
+use crate::sys::lock;
 
 #[derive(Clone)]
 pub(super) enum Blocker {

@@ -15,9 +15,9 @@ use super::Engine;
 use super::intake::Ticket;
 use super::lifecycle::Absence;
 use super::seat::Seat;
-use crate::support::lock;
-use crate::support::park::{Deadline, Parker};
-use crate::support::unwind::contain;
+use crate::sys::lock;
+use crate::sys::park::{Deadline, Parker};
+use crate::sys::unwind::contain;
 use crate::task::Receipt;
 
 /// The end of a call that a task once polled, with another waker, can close a circle unannounced.

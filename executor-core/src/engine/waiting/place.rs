@@ -8,9 +8,11 @@ use std::task::Waker;
 use crate::engine::launch::Loan;
 use crate::engine::live;
 use crate::engine::seat::Host;
-use crate::support::lock;
-use crate::support::park::{Deadline, Parker};
-use crate::task::{ExecutorId, PlaceId, Receipt, Status, TaskId, TaskRef};
+use crate::ids::ExecutorId;
+use crate::ids::TaskId;
+use crate::sys::lock;
+use crate::sys::park::{Deadline, Parker};
+use crate::task::{PlaceId, Receipt, Status, TaskRef};
 
 pub(in crate::engine) struct Place {
     id: PlaceId,

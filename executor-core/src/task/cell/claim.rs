@@ -7,10 +7,11 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::task::Waker;
 
 use super::{AWAITED, CLAIMED, DONE, HAS_OUTPUT, OWNERS, Ptr, RECEIPT, REF, RUNNING, Stage, TaskRef, TaskView};
+use crate::context::Context;
 use crate::error::{TaskError, TaskErrorKind};
 use crate::failure::Reporter;
-use crate::support::unwind::{Panic, catch, contain};
-use crate::task::{Context, ExecutorId};
+use crate::ids::ExecutorId;
+use crate::sys::unwind::{Panic, catch, contain};
 
 /// The sole right to run or drop the body. Dropping it publishes the outcome, so it must first
 /// have run to an output, or been given an error.
@@ -69,7 +70,7 @@ impl Claim {
         if self.stage != Stage::Output {
             let mut side = self.side();
             if side.reporter.is_some() {
-                side.trace = context.take_trace();
+                side.trace = context.take_span();
             }
         }
         context.close();

@@ -4,7 +4,9 @@ use std::marker::PhantomData;
 use std::pin::Pin;
 
 use super::{ON_HEAP, Ptr, RECEIPT, REF, Receipt, TaskRef, TaskView};
-use crate::task::origin::{ExecutorId, Inspect, Origin};
+use crate::ids::ExecutorId;
+use crate::origin::Origin;
+use crate::task::origin::Inspect;
 use crate::task::recycler::{self, OnceBlock, Parcel, Source};
 use crate::task::vtable::{Vtable, Vtables};
 

@@ -5,11 +5,11 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::Waker;
 
 use super::{AWAITED, DONE, Status, TaskView};
+use crate::context::Context;
 use crate::error::{TaskError, TaskErrorKind};
 use crate::failure::{Cause, Reporter};
-use crate::support::lock;
-use crate::support::unwind::contain;
-use crate::task::Context;
+use crate::sys::lock;
+use crate::sys::unwind::contain;
 use crate::task::side::{Custody, Extras, PlaceId, Report, Side};
 
 impl TaskView {

@@ -24,13 +24,16 @@ pub(crate) use create::{new_async, new_plain};
 pub(crate) use receipt::Receipt;
 pub(crate) use share::TaskRef;
 
-use super::origin::{BodyKind, ExecutorId, Origin};
+use super::origin::BodyKind;
 use super::recycler::{self, OnceBlock, Source};
 use super::side::Extras;
 pub(crate) use super::vtable::Stage;
 use super::vtable::Vtable;
 use crate::failure::Cause;
-use crate::support::unwind::{catch, contain};
+use crate::ids::ExecutorId;
+use crate::ids::TaskId;
+use crate::origin::Origin;
+use crate::sys::unwind::{catch, contain};
 
 const CLAIMED: u32 = 1;
 /// Only with `CLAIMED`.
@@ -62,10 +65,6 @@ pub(crate) enum Status {
     Running,
     Done,
 }
-
-/// Unique among the cells that are alive.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct TaskId(usize);
 
 scoped_tls::scoped_thread_local!(static RUNNING: TaskView);
 

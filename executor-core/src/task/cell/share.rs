@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
 use super::{CLAIMED, Claim, OWNERS, Ptr, REF, Stage, TaskView};
-use crate::protocol::Pointer;
+use crate::sync::Pointer;
 
 /// A share in a call: its entry in a queue, or a waiter's note of it.
 pub(crate) struct TaskRef(pub(super) Ptr);

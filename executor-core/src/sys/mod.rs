@@ -1,5 +1,6 @@
-//! Plumbing that knows nothing about tasks.
+//! The operating system, tokio and the log. Nothing here knows about calls.
 
+pub(crate) mod fork;
 pub(crate) mod log;
 pub(crate) mod os;
 pub(crate) mod park;

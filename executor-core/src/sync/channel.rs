@@ -14,7 +14,7 @@ use std::sync::{Arc, PoisonError};
 use crossbeam_utils::CachePadded;
 
 use super::sync::{AtomicPtr, AtomicU64, Mutex, MutexGuard};
-use crate::support::os::prefetch_for_write;
+use crate::sys::os::prefetch_for_write;
 
 /// The models cross from block to block too.
 const PERMIT_BITS: u32 = if cfg!(offhand_loom) { 1 } else { 9 };

@@ -25,6 +25,20 @@ pub(crate) fn at_exit(hook: extern "C" fn()) {
     unsafe { atexit(hook) };
 }
 
+/// `handler` may do only what is safe in a signal handler.
+pub(crate) fn after_fork_in_child(handler: extern "C" fn()) {
+    #[cfg(all(unix, not(miri)))]
+    // SAFETY: a function pointer is valid for good, and the other two handlers may be absent.
+    unsafe {
+        libc::pthread_atfork(None, None, Some(handler));
+    }
+    let _ = handler;
+}
+
+pub(crate) fn is_main_thread() -> bool {
+    std::thread::current().name() == Some("main")
+}
+
 /// Linux shows only 15 bytes of a thread's name: cut the prefix there, and keep the number.
 pub(crate) fn keep_thread_number_visible(prefix: &str, number: u64) {
     const VISIBLE: usize = 15;
@@ -55,7 +69,7 @@ impl OsThread {
         Self(0)
     }
 
-    /// std lets one thread exit, and sends any other that tries into `pause()`, without a word.
+    /// Whether this thread called `exit` while another was exiting. std then calls `pause()` for ever.
     #[cfg(target_os = "linux")]
     pub(crate) fn is_stuck_in_exit(self) -> bool {
         #[cfg(any(target_arch = "x86_64", target_arch = "x86", target_arch = "arm"))]

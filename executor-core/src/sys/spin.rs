@@ -14,27 +14,27 @@ const HINTS_PER_ROUND: u8 = 8;
 const YIELD_ROUNDS: u8 = 6;
 /// A yield that takes this long has run another thread.
 const THREAD_SWITCH: Duration = Duration::from_micros(1);
-/// And this short, that thread did next to nothing.
+/// If the yield took less than this, the other thread did next to nothing.
 const QUICK_ANSWER: Duration = Duration::from_micros(8);
 /// Two threads that take turns on one core leave another idle. The kernel sees that only after many
 /// milliseconds, or when it wakes one of them: so after this many turns, one sleeps.
-const LONGEST_RALLY: u8 = 32;
+const MAX_QUICK_YIELDS: u8 = 32;
 const TIME_SLICE: Duration = Duration::from_micros(500);
 /// A batch of calls that makes up for having waited a time slice.
 const WORTHWHILE_BATCH: u64 = 64;
-/// After a wasted yield, a thread does without for this many times as long.
-const ABSTINENCE: u32 = 20;
+/// After a yield that cost a time slice, a thread stops yielding for this many times as long.
+const YIELD_BACKOFF_FACTOR: u32 = 20;
 
 #[derive(Clone, Copy)]
-struct Experience {
+struct YieldHistory {
     last_yield: Duration,
     /// The yields in a row that only let another thread answer.
-    rally: u8,
+    quick_yields: u8,
     no_yield_until: Option<Instant>,
 }
 
 thread_local! {
-    static EXPERIENCE: Cell<Experience> = const { Cell::new(Experience { last_yield: Duration::ZERO, rally: 0, no_yield_until: None }) };
+    static HISTORY: Cell<YieldHistory> = const { Cell::new(YieldHistory { last_yield: Duration::ZERO, quick_yields: 0, no_yield_until: None }) };
 }
 
 pub(crate) struct Spin {
@@ -43,14 +43,14 @@ pub(crate) struct Spin {
 
 impl Spin {
     pub(crate) fn new() -> Self {
-        let shares_core = EXPERIENCE.get().last_yield > THREAD_SWITCH || super::cores() == 1;
+        let shares_core = HISTORY.get().last_yield > THREAD_SWITCH || super::cores() == 1;
         Self { round: if shares_core { BUSY_ROUNDS } else { 0 } }
     }
 
     /// For a worker that has run `calls` since it last waited.
     pub(crate) fn after_batch_of(calls: u64) -> Self {
         if calls >= WORTHWHILE_BATCH {
-            EXPERIENCE.set(Experience { no_yield_until: None, ..EXPERIENCE.get() });
+            HISTORY.set(YieldHistory { no_yield_until: None, ..HISTORY.get() });
         }
         Self::new()
     }
@@ -72,18 +72,18 @@ impl Spin {
 }
 
 fn try_yield() -> bool {
-    let (began, before) = (Instant::now(), EXPERIENCE.get());
-    if before.rally == LONGEST_RALLY || before.no_yield_until.is_some_and(|until| began < until) {
-        EXPERIENCE.set(Experience { rally: 0, ..before });
+    let (began, before) = (Instant::now(), HISTORY.get());
+    if before.quick_yields == MAX_QUICK_YIELDS || before.no_yield_until.is_some_and(|until| began < until) {
+        HISTORY.set(YieldHistory { quick_yields: 0, ..before });
         return false;
     }
     std::thread::yield_now();
     let took = began.elapsed();
-    let is_rally = (THREAD_SWITCH..QUICK_ANSWER).contains(&took) && super::cores() > 1;
-    EXPERIENCE.set(Experience {
+    let is_quick = (THREAD_SWITCH..QUICK_ANSWER).contains(&took) && super::cores() > 1;
+    HISTORY.set(YieldHistory {
         last_yield: took,
-        rally: if is_rally { before.rally + 1 } else { 0 },
-        no_yield_until: (took > TIME_SLICE).then(|| began + took * ABSTINENCE),
+        quick_yields: if is_quick { before.quick_yields + 1 } else { 0 },
+        no_yield_until: (took > TIME_SLICE).then(|| began + took * YIELD_BACKOFF_FACTOR),
     });
     true
 }

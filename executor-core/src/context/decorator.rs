@@ -1,14 +1,11 @@
-//! What is captured on the caller and put back around the body.
+//! The program's own code around each body.
 
 use std::cell::RefCell;
 use std::fmt;
 use std::sync::Arc;
 use std::thread::{self, LocalKey};
 
-use super::ambient::Ambient;
-use super::stopwatch::Stopwatch;
-use super::trace::Trace;
-use crate::support::unwind::{Panic, catch, contain};
+use crate::sys::unwind::{Panic, catch, contain};
 
 /// The body, as a [decorator](crate::ExecutorBuilder::task_decorator) gets it.
 pub struct Task<'a>(&'a mut dyn FnMut());
@@ -63,66 +60,61 @@ pub fn carry<T: Clone + Send + 'static>(local: &'static LocalKey<RefCell<T>>) ->
     }
 }
 
-#[derive(Default)]
-pub(crate) struct Context {
-    stopwatch: Option<Box<Stopwatch>>,
-    trace: Trace,
-    ambient: Ambient,
-    /// Innermost first.
-    wrappers: Vec<Wrapper>,
+/// A decorator for a tokio task-local: the body sees the value that its caller had. If the caller
+/// had none, the body has none.
+///
+/// ```
+/// # use offhand_core as offhand;
+/// tokio::task_local!(static TENANT: String);
+///
+/// let executor = offhand::Executor::builder().task_decorator(|| offhand::carry_task_local(&TENANT)).build()?;
+/// let handle = TENANT.sync_scope("acme".into(), || executor.submit(|| TENANT.get()));
+/// assert_eq!(handle.join()?, "acme");
+/// # Ok::<(), offhand::BoxError>(())
+/// ```
+#[cfg(feature = "tokio")]
+pub fn carry_task_local<T: Clone + Send + 'static>(
+    local: &'static tokio::task::LocalKey<T>,
+) -> impl FnMut(Task<'_>) + Send + 'static {
+    use std::task::{Context, Poll, Waker};
+
+    let mut carried = local.try_with(T::clone).ok();
+    move |task| {
+        let mut task = Some(task);
+        if let Some(value) = carried.take() {
+            // Unlike `sync_scope`, this gives the value back, for the next poll of a lightweight body.
+            let run = std::future::poll_fn(|_| Poll::Ready(task.take().map(Task::run)));
+            let mut scope = std::pin::pin!(local.scope(value, run));
+            let _ = scope.as_mut().poll(&mut Context::from_waker(Waker::noop()));
+            carried = scope.take_value();
+        }
+        task.into_iter().for_each(Task::run);
+    }
 }
 
-impl Context {
-    /// False if this thread surely has nothing to pass on. Two loads.
-    #[inline]
-    pub(crate) fn may_exist() -> bool {
-        Trace::may_exist() || Ambient::is_set()
+/// What the decorators captured for one call, innermost first.
+#[derive(Default)]
+pub(super) struct Wrappers(Vec<Wrapper>);
+
+impl Wrappers {
+    pub(super) fn capture(&mut self, decorators: &[Decorator]) -> Result<(), Panic> {
+        catch(|| self.0.extend(decorators.iter().map(|capture| capture())))
     }
 
-    /// What this thread passes on, if anything.
-    pub(crate) fn capture() -> Option<Self> {
-        let trace = Trace::current().or_else(|| Ambient::is_set().then(Trace::default))?;
-        Some(Self { trace, ambient: Ambient::current(), ..Self::default() })
-    }
-
-    /// A forwarded call has been waiting since it was first made.
-    pub(crate) fn set_stopwatch(&mut self, mut stopwatch: Option<Stopwatch>) {
-        if let (Some(new), Some(old)) = (&mut stopwatch, &self.stopwatch) {
-            new.submitted = old.submitted;
-        }
-        self.stopwatch = stopwatch.map(Box::new);
-    }
-
-    pub(crate) fn decorate(&mut self, decorators: &[Decorator]) -> Result<(), Panic> {
-        catch(|| self.wrappers.extend(decorators.iter().map(|capture| capture())))
-    }
-
-    pub(crate) fn is_within_handler(&self) -> bool {
-        self.ambient.within_handler
-    }
-
-    /// Calls `body`, which must not unwind, at most once: a decorator may skip it, or panic.
-    pub(crate) fn around(&mut self, body: &mut dyn FnMut()) -> Result<(), Panic> {
+    /// Calls `body` at most once: a decorator may skip it, or panic.
+    pub(super) fn around(&mut self, body: &mut dyn FnMut()) -> Result<(), Panic> {
         let mut panic = None;
-        if let Some(stopwatch) = &mut self.stopwatch {
-            contain(|| stopwatch.start(&self.trace));
-        }
-        self.ambient.clone().within(|| self.trace.within(&mut || nest(&mut self.wrappers, body, &mut panic)));
+        nest(&mut self.0, body, &mut panic);
         panic.map_or(Ok(()), Err)
     }
+}
 
-    pub(super) fn take_trace(&mut self) -> Trace {
-        std::mem::take(&mut self.trace)
-    }
-
-    /// Stops the clock, drops what the decorators captured, and ends the span.
-    pub(crate) fn close(mut self) {
-        self.stopwatch = None;
-        // One at a time: a second panic, during the unwinding of the first, would abort.
-        while let Some(wrapper) = self.wrappers.pop() {
+impl Drop for Wrappers {
+    fn drop(&mut self) {
+        // They drop one at a time, because a second panic during the unwinding of the first would abort.
+        while let Some(wrapper) = self.0.pop() {
             contain(|| drop(wrapper));
         }
-        contain(|| drop(self));
     }
 }
 
