@@ -1,19 +1,19 @@
 //! The settings file and the environment: read them, print what each executor runs with, and reload.
 //!
 //! These functions concern the process's executors, never a test scope's. Like a first call, they
-//! start those if nothing has.
+//! start the executors if those have not been started.
 
 use std::any::Any;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use offhand_config::{Brokers, Tuning};
+use offhand_config::{Brokers, SettingsStore, settings_error};
 pub use offhand_config::{
     Change, EffectiveSetting, EffectiveSettings, Expected, FromSetting, Origin, Reloaded, Settings, SettingsError,
     Watch,
 };
-use offhand_core::hooks::{self, Overlay, Plan, Registry};
+use offhand_core::hooks::{self, ExternalSettings, Plan, Registry};
 
 /// The settings as they were at start-up, or at the last reload that succeeded.
 ///
@@ -33,8 +33,8 @@ pub fn current() -> Result<Settings, SettingsError> {
 /// # Errors
 /// As [`current`].
 pub fn effective() -> Result<EffectiveSettings, SettingsError> {
-    let (tuning, registry) = running()?;
-    tuning.effective(registry)
+    let (store, registry) = running()?;
+    store.effective(registry)
 }
 
 /// Reads the file again, and applies what has changed in it to the running executors.
@@ -42,15 +42,15 @@ pub fn effective() -> Result<EffectiveSettings, SettingsError> {
 /// # Errors
 /// If there is no file, or it is wrong or looks half-written. Nothing changes then.
 pub fn reload() -> Result<Reloaded, SettingsError> {
-    let (tuning, registry) = running()?;
-    tuning.reload(registry)
+    let (store, registry) = running()?;
+    store.reload(registry)
 }
 
 /// Looks at the file every `interval`, reloads once a change has stayed for one more, and logs the
 /// outcome as a warning. The shortest interval is 10 ms.
 ///
 /// # Errors
-/// If there is no file, or no thread to be had.
+/// If there is no file, or the watching thread cannot be started.
 pub fn watch(interval: Duration) -> Result<Watch, SettingsError> {
     watch_with(interval, |outcome| match outcome {
         Ok(reloaded) => hooks::warn(format_args!("settings reloaded: {reloaded}")),
@@ -66,29 +66,29 @@ pub fn watch_with(
     interval: Duration,
     report: impl FnMut(Result<Reloaded, SettingsError>) + Send + 'static,
 ) -> Result<Watch, SettingsError> {
-    let (tuning, registry) = running()?;
-    tuning.watch(registry, interval, report)
+    let (store, registry) = running()?;
+    store.watch(registry, interval, report)
 }
 
-fn running() -> Result<(&'static Tuning, &'static Registry), SettingsError> {
+fn running() -> Result<(&'static SettingsStore, &'static Registry), SettingsError> {
     let registry = hooks::registry(|| "a function of `offhand::settings`".to_owned()).ok_or_else(|| {
-        SettingsError::new("the executors are being set up; take `&Settings` as the function's argument instead")
+        settings_error("the executors are being set up; take `&Settings` as the function's argument instead")
     })?;
-    let overlay: &dyn Any = &**registry.overlay();
-    let Configured(tuning) = overlay.downcast_ref().ok_or_else(|| {
-        SettingsError::new("the executors started without settings; start them with `offhand::builder()`")
+    let external: &dyn Any = &**registry.external_settings();
+    let Configured(store) = external.downcast_ref().ok_or_else(|| {
+        settings_error("the executors started without settings; start them with `offhand::builder()`")
     })?;
-    Ok((tuning, registry))
+    Ok((store, registry))
 }
 
-pub(crate) fn load(config: Option<&Path>) -> Arc<dyn Overlay> {
+pub(crate) fn load(config: Option<&Path>) -> Arc<dyn ExternalSettings> {
     let brokers = if cfg!(feature = "amqp") { Brokers::Supported } else { Brokers::Unsupported };
-    Arc::new(Configured(Tuning::load(config, brokers)))
+    Arc::new(Configured(SettingsStore::load(config, brokers)))
 }
 
-struct Configured(Tuning);
+struct Configured(SettingsStore);
 
-impl Overlay for Configured {
+impl ExternalSettings for Configured {
     fn settings(&self) -> &dyn Any {
         self.0.at_start()
     }
@@ -100,12 +100,12 @@ impl Overlay for Configured {
     }
 
     #[cfg(feature = "amqp")]
-    fn probe(&self) -> Vec<offhand_core::Problem> {
-        offhand_amqp::hooks::probe()
+    fn check_servers(&self) -> Vec<offhand_core::Problem> {
+        offhand_amqp::hooks::check_brokers()
     }
 
     fn started(self: Arc<Self>, _registry: &'static Registry) {
-        self.0.warn();
+        self.0.log_warnings();
         #[cfg(feature = "amqp")]
         offhand_amqp::hooks::start(_registry);
     }

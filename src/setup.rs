@@ -1,19 +1,19 @@
-//! Starting the executors, with or without `#[enable_async]`, wired to the enabled features.
+//! Starting the executors, with or without `#[enable_async]`.
 
 use std::fmt;
 
-use offhand_core::hooks::{self, Startup, Wiring};
+use offhand_core::hooks::{self, SettingsLoader, Startup};
 use offhand_core::{AsyncConfigurer, ExecutorBuilder, Guard, SetupError, Signals};
 
 #[cfg(feature = "config")]
 use crate::settings::load;
 
-const WIRING: Wiring = Wiring { load };
+const SETTINGS_LOADER: SettingsLoader = SettingsLoader { load };
 
-hooks::inventory::submit!(WIRING);
+hooks::inventory::submit!(SETTINGS_LOADER);
 
 #[cfg(not(feature = "config"))]
-fn load(_config: Option<&std::path::Path>) -> std::sync::Arc<dyn hooks::Overlay> {
+fn load(_config: Option<&std::path::Path>) -> std::sync::Arc<dyn hooks::ExternalSettings> {
     std::sync::Arc::new(())
 }
 
@@ -27,9 +27,7 @@ fn load(_config: Option<&std::path::Path>) -> std::sync::Arc<dyn hooks::Overlay>
 /// # Ok::<(), offhand::BoxError>(())
 /// ```
 pub fn builder() -> Builder {
-    let mut startup = Startup::default();
-    startup.wiring = Some(WIRING);
-    Builder(startup)
+    Builder(Startup::new(SETTINGS_LOADER))
 }
 
 /// A set-up, from [`builder`]. It adds to what the attributes declare.
@@ -54,20 +52,20 @@ impl Builder {
     /// Names the settings file. `OFFHAND_CONFIG` overrides it.
     #[cfg(feature = "config")]
     pub fn config(mut self, path: impl Into<std::path::PathBuf>) -> Self {
-        self.0.config = Some(path.into());
+        self.0.settings_file(path.into());
         self
     }
 
     /// Says what SIGTERM and SIGINT do. Default: they drain.
     pub fn signals(mut self, signals: Signals) -> Self {
-        self.0.signals = signals;
+        self.0.signals(signals);
         self
     }
 
     /// Checks the set-up and starts it, once in a process. Dropping the guard drains.
     ///
     /// # Errors
-    /// All the problems of the set-up; or what came first, if the executors are in use already.
+    /// Every problem of the set-up. If the executors are running already, the error says what started them.
     #[track_caller]
     pub fn start(self) -> Result<Guard, SetupError> {
         self.0.start()
@@ -93,7 +91,9 @@ pub struct MainOptions {
 #[track_caller]
 pub fn enter_main(options: MainOptions) -> Guard {
     let mut builder = builder().signals(options.signals);
-    builder.0.config = options.config.map(Into::into);
+    if let Some(path) = options.config {
+        builder.0.settings_file(path.into());
+    }
     builder.start().unwrap_or_else(|error| {
         hooks::stderr_line(format_args!("cannot start: {error}"));
         std::process::exit(1)

@@ -28,7 +28,7 @@ pub use worker::{Call, current_call};
 #[doc(hidden)]
 pub mod hooks {
     pub use crate::call::{call, call_async};
-    pub use crate::setup::{prepare, probe, start};
+    pub use crate::setup::{check_brokers, prepare, start};
     pub use crate::task::{RemoteEntry, RemoteTask, Returned, Runner};
     pub use crate::wire::{ArgumentReader, ArgumentWriter, Malformed};
 }

@@ -29,7 +29,7 @@ pub fn prepare(plan: &mut Plan, settings_of: impl Fn(&str) -> Option<Remote>) {
         let (executor, Some(settings)) = (executor.as_str(), settings_of(executor)) else { continue };
         match blueprint(executor, definition, settings, catalogues.remove(executor).unwrap_or_default()) {
             Ok(blueprint) => prepared.extend(blueprint.map(|blueprint| (executor.to_owned(), blueprint))),
-            Err(why) => plan.problems.push(Problem::of(executor, format!("executor `{executor}`: {why}"))),
+            Err(why) => plan.problems.push(hooks::problem_of(executor, format!("executor `{executor}`: {why}"))),
         }
     }
     *lock(&PREPARED) = prepared;
@@ -42,7 +42,7 @@ fn blueprint(
     settings: Remote,
     tasks: Catalogue,
 ) -> Result<Option<Blueprint>, String> {
-    let builder = &mut definition.builder.options;
+    let builder = hooks::options_of_mut(&mut definition.builder);
     let (Some(url), Ok(config)) = (&settings.broker, builder.resolve(executor)) else { return Ok(None) };
     if matches!(config.rejection_policy, RejectionPolicy::DiscardOldest | RejectionPolicy::Custom(_)) {
         return Err("neither discard-oldest nor a custom rejection policy works with a broker; use block, abort, \
@@ -64,13 +64,13 @@ fn blueprint(
 }
 
 /// What the brokers refuse for good, such as a password. One that is merely down is no problem.
-pub fn probe() -> Vec<Problem> {
+pub fn check_brokers() -> Vec<Problem> {
     let ask = |(executor, blueprint): (&String, &Blueprint)| {
         let (executor, broker) = (executor.clone(), blueprint.broker.clone());
         async move {
             let opened = tokio::time::timeout(PROBE_TIMEOUT, broker.consuming_channel(Needs::SharedQueues)).await;
             let refusal = opened.ok()?.err().filter(|error| error.cure() == Cure::Reconfiguring)?;
-            Some(Problem::of(&executor, format!("executor `{executor}`: {refusal}")))
+            Some(hooks::problem_of(&executor, format!("executor `{executor}`: {refusal}")))
         }
     };
     let questions: Vec<_> = lock(&PREPARED).iter().map(ask).collect();

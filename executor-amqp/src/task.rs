@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::pin::Pin;
 
 use offhand_core::Problem;
-use offhand_core::hooks::{ErrView, Site, inventory};
+use offhand_core::hooks::{ErrView, Site, inventory, problem_of};
 use serde::Serialize;
 
 use crate::wire::{self, ArgumentReader, Malformed};
@@ -71,7 +71,7 @@ pub(crate) fn catalogues(problems: &mut Vec<Problem>) -> BTreeMap<&'static str, 
                 let message = format!(
                     "executor `{executor}`: {first} and {second} are both called {name:?} on the wire; rename one"
                 );
-                problems.push(Problem::of(executor, message));
+                problems.push(problem_of(executor, message));
             }
         }
     }

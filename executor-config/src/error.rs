@@ -28,11 +28,9 @@ impl fmt::Debug for SettingsError {
 
 impl std::error::Error for SettingsError {}
 
-impl SettingsError {
-    #[doc(hidden)]
-    pub fn new(message: &str) -> Self {
-        Finding::anywhere(message).into()
-    }
+/// Makes an error that points at no file or variable. Only the facade calls this.
+pub fn settings_error(message: &str) -> SettingsError {
+    Finding::anywhere(message).into()
 }
 
 impl From<Finding> for SettingsError {

@@ -18,9 +18,9 @@ mod executors;
 
 mod live;
 
-pub use error::SettingsError;
+pub use error::{SettingsError, settings_error};
 pub use executors::{BrokerUrl, Brokers, Remote, Role};
-pub use live::{Change, EffectiveSetting, EffectiveSettings, Reloaded, Tuning, Watch};
+pub use live::{Change, EffectiveSetting, EffectiveSettings, Reloaded, SettingsStore, Watch};
 pub use origin::Origin;
 pub use settings::Settings;
 pub use value::{Expected, FromSetting};

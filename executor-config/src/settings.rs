@@ -77,8 +77,8 @@ impl Settings {
         Self::read(named.as_deref().map(Path::new).or(in_code), Environment::of_process())
     }
 
-    /// What `#[executor]` functions get when the file cannot be read: every read is an error, so
-    /// that none of them takes a fallback for the file's value.
+    /// What `#[executor]` functions get when the file cannot be read. Every read is an error, so
+    /// that no function uses its fallback in place of the file's value.
     pub(crate) fn unreadable() -> Self {
         let sources = Sources::of(Vec::new(), Environment::default());
         Self(Arc::new(Loaded { file: None, is_unreadable: true, sources, asked: Mutex::default() }))

@@ -2,12 +2,15 @@
 
 pub use inventory;
 
+pub use crate::config::{Field, Options, SETTINGS, Setting, Value, faults_in_change};
 pub use crate::engine::{Observer, Probe, observe};
-pub use crate::executor::{Affects, Options, nearest, reconfigure};
+pub use crate::executor::{
+    nearest, options_of, options_of_mut, problem_of, problem_of_all, problem_of_none, reconfigure,
+};
 pub use crate::exit::{DrainEvent, drain_after, on_drain};
 pub use crate::setup::{
-    ConfigurerEntry, DEFAULT_EXECUTOR, Definition, ExecutorEntry, Overlay, Plan, Registry, Site, SiteEntry, Startup,
-    Wiring, call, call_async, in_test_scope, registry,
+    ConfigurerEntry, DEFAULT_EXECUTOR, Definition, ExecutorEntry, ExternalSettings, Plan, Registry, SettingsLoader,
+    Site, SiteEntry, Startup, call, call_async, in_test_scope, registry,
 };
 pub use crate::support::log::{stderr_line, warn};
 pub use crate::task::{BodyKind, ErrView, TimedCall, Timer};

@@ -8,6 +8,7 @@ mod support;
 mod error;
 mod failure;
 
+mod config;
 mod protocol;
 mod task;
 
@@ -25,7 +26,7 @@ mod remote;
 #[doc(hidden)]
 pub mod hooks;
 
-pub use engine::{Config, Kind, QueueCapacity};
+pub use config::{Config, Kind, QueueCapacity};
 pub use engine::{Job, RejectedCall, RejectionPolicy, RunningTask, Stats, ThreadBody, is_cancelled, is_shutting_down};
 pub use error::{BoxError, TaskError, TaskErrorKind};
 pub use executor::{Executor, ExecutorBuilder, ExecutorSnapshot, Problem, SetupError, TaskOutput, snapshot};

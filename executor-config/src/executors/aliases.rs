@@ -2,44 +2,44 @@
 
 use offhand_core::{Kind, QueueCapacity};
 
-use super::keys::{Plan, QUEUE_CAPACITY};
-use super::words::{UNBOUNDED, UNLIMITED};
+use super::keys::{QUEUE_CAPACITY, Values};
+use super::syntax::{UNBOUNDED, UNLIMITED};
 use crate::source::Unset;
 use crate::value::{Expected, FromSetting, bare, choice};
 
 pub(super) struct Alias {
     pub name: &'static str,
-    pub translate: fn(&str, &Plan) -> Result<Meaning, Expected>,
+    pub translate: fn(&str, &Values) -> Result<Meaning, Expected>,
     pub unset: Unset,
 }
 
 pub(super) enum Meaning {
-    /// Our keys, each with its value.
+    /// The alias sets these keys of ours to these values.
     Sets(Vec<(&'static str, String)>),
-    /// It asks for something that will not happen, for this reason.
+    /// The alias has no effect, for this reason.
     Ignored(&'static str),
 }
 
 const NOTHING: Meaning = Meaning::Sets(Vec::new());
 
-const fn alias(name: &'static str, translate: fn(&str, &Plan) -> Result<Meaning, Expected>) -> Alias {
+const fn alias(name: &'static str, translate: fn(&str, &Values) -> Result<Meaning, Expected>) -> Alias {
     Alias { name, translate, unset: Unset::RefuseByName }
 }
 
 pub(super) static UNBOUNDED_QUEUE: Alias =
-    alias("unbounded-queue", |text, plan| match (bool::from_setting(text)?, plan.options.queue_capacity) {
+    alias("unbounded-queue", |text, values| match (bool::from_setting(text)?, values.options.queue_capacity) {
         (true, _) => sets(QUEUE_CAPACITY, UNBOUNDED),
         (false, Some(QueueCapacity::Unbounded)) => Ok(Meaning::Ignored("only `queue-capacity` can bound the queue")),
         (false, _) => Ok(NOTHING),
     });
 
-/// Named below `spring.task.execution.`.
+/// In a file, these names follow `spring.task.execution.`.
 pub(super) static BOOT_KEYS: &[Alias] = &[
-    alias("pool.core-size", |text, plan| for_pool(plan, sets("core-size", text))),
-    alias("pool.max-size", |text, plan| for_pool(plan, sets("max-size", usize::from_setting(text)?))),
-    alias("pool.queue-capacity", |text, plan| for_pool(plan, queue_capacity(text))),
-    alias("pool.allow-core-thread-timeout", |text, plan| for_pool(plan, sets("allow-core-thread-timeout", text))),
-    alias("pool.keep-alive", |text, plan| for_pool(plan, duration("keep-alive", text))),
+    alias("pool.core-size", |text, values| for_pool(values, sets("core-size", text))),
+    alias("pool.max-size", |text, values| for_pool(values, sets("max-size", usize::from_setting(text)?))),
+    alias("pool.queue-capacity", |text, values| for_pool(values, queue_capacity(text))),
+    alias("pool.allow-core-thread-timeout", |text, values| for_pool(values, sets("allow-core-thread-timeout", text))),
+    alias("pool.keep-alive", |text, values| for_pool(values, duration("keep-alive", text))),
     alias("pool.shutdown.accept-tasks-after-context-close", |text, _| {
         when(text, true, Meaning::Ignored("only tasks may make calls during the exit drain"))
     }),
@@ -56,16 +56,16 @@ pub(super) static BOOT_KEYS: &[Alias] = &[
     alias("propagate-context", |text, _| {
         when(text, false, Meaning::Ignored("a call always carries its caller's span"))
     }),
-    alias("simple.concurrency-limit", |text, plan| {
+    alias("simple.concurrency-limit", |text, values| {
         let limit = i32::from_setting(text)?;
-        for_simple(plan, if limit < 0 { sets("max-size", UNLIMITED) } else { sets("max-size", limit) })
+        for_simple(values, if limit < 0 { sets("max-size", UNLIMITED) } else { sets("max-size", limit) })
     }),
-    alias("simple.reject-tasks-when-limit-reached", |text, plan| {
+    alias("simple.reject-tasks-when-limit-reached", |text, values| {
         let rejects = vec![(QUEUE_CAPACITY, "0".to_owned()), ("rejection-policy", "abort".to_owned())];
-        for_simple(plan, when(text, true, Meaning::Sets(rejects)))
+        for_simple(values, when(text, true, Meaning::Sets(rejects)))
     }),
-    alias("simple.cancel-remaining-tasks-on-close", |text, plan| {
-        for_simple(plan, when(text, true, sets("wait-for-tasks-on-shutdown", false)?))
+    alias("simple.cancel-remaining-tasks-on-close", |text, values| {
+        for_simple(values, when(text, true, sets("wait-for-tasks-on-shutdown", false)?))
     }),
 ];
 
@@ -92,15 +92,16 @@ fn duration(key: &'static str, text: &str) -> Result<Meaning, Expected> {
     }
 }
 
-fn is_pool(plan: &Plan) -> bool {
-    matches!(plan.options.kind, None | Some(Kind::Pool))
+fn is_pool(values: &Values) -> bool {
+    values.options.kind() == Kind::Pool
 }
 
-fn for_pool(plan: &Plan, meaning: Result<Meaning, Expected>) -> Result<Meaning, Expected> {
-    meaning.map(|meaning| if is_pool(plan) { meaning } else { Meaning::Ignored("the default executor is not a pool") })
+fn for_pool(values: &Values, meaning: Result<Meaning, Expected>) -> Result<Meaning, Expected> {
+    meaning
+        .map(|meaning| if is_pool(values) { meaning } else { Meaning::Ignored("the default executor is not a pool") })
 }
 
-fn for_simple(plan: &Plan, meaning: Result<Meaning, Expected>) -> Result<Meaning, Expected> {
+fn for_simple(values: &Values, meaning: Result<Meaning, Expected>) -> Result<Meaning, Expected> {
     let reason = "the default executor is a pool; set `offhand.executors.default.kind` to change that";
-    meaning.map(|meaning| if is_pool(plan) { Meaning::Ignored(reason) } else { meaning })
+    meaning.map(|meaning| if is_pool(values) { Meaning::Ignored(reason) } else { meaning })
 }

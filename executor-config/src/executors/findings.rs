@@ -1,25 +1,30 @@
 //! The errors and warnings of one pass over the settings.
 
-use offhand_core::hooks::Affects;
-
 use crate::error::Finding;
 
 const MAX_ERRORS: usize = 100;
 
+/// The executors that an error concerns.
+#[derive(PartialEq)]
+pub(crate) enum Affects {
+    Nothing,
+    Executor(String),
+    All,
+}
+
 #[derive(Default)]
 pub(crate) struct Findings {
-    /// `None` marks an error that concerns no known executor.
-    pub errors: Vec<(Option<Affects>, Finding)>,
+    pub errors: Vec<(Affects, Finding)>,
     pub warnings: Vec<Finding>,
 }
 
 impl Findings {
     pub fn error(&mut self, executor: Option<&str>, finding: Finding) {
         if self.errors.len() < MAX_ERRORS {
-            self.errors.push((executor.map(|name| Affects::Executor(name.to_owned())), finding));
+            self.errors.push((executor.map_or(Affects::Nothing, |name| Affects::Executor(name.to_owned())), finding));
         } else if !self.is_full() {
             let rest = Finding::anywhere(format!("the settings have more than {MAX_ERRORS} mistakes; fix these first"));
-            self.errors.push((Some(Affects::All), rest));
+            self.errors.push((Affects::All, rest));
         }
     }
 

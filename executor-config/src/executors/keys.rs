@@ -1,117 +1,95 @@
-//! Every setting of an executor. A new one needs a row here and a row in `docs/settings.md`.
+//! The keys of an executor: one for each entry in core's table of settings, and those that concern its broker.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use offhand_core::Config;
-use offhand_core::hooks::Options;
+use offhand_core::hooks::{Options, SETTINGS, Setting};
 
 use super::remote::{BrokerUrl, Remote};
-use super::words::{self, NONE, ROLES};
-use crate::value::{Expected, FromSetting, choice, duration};
+use super::syntax::{self, NONE};
+use crate::value::{Expected, FromSetting, duration};
 
-/// What the keys write to.
-#[derive(Clone)]
-pub(crate) struct Plan {
+pub(super) const KIND: &str = "kind";
+pub(super) const QUEUE_CAPACITY: &str = "queue-capacity";
+pub(super) const BROKER: &str = "broker";
+
+/// The values that one executor's keys have set.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Values {
     pub options: Options,
     pub remote: Remote,
 }
 
 pub(crate) struct Key {
-    pub name: &'static str,
-    pub read: fn(&mut Plan, &str) -> Result<(), Expected>,
-    /// The effective value, spelled as `read` takes it.
-    pub show: fn(&Config, &Remote) -> String,
-    pub class: Class,
+    pub name: String,
+    pub target: Target,
 }
 
-#[derive(Clone, Copy)]
-pub(crate) enum Class {
-    /// A setting of the builder.
-    Builder { changes: Changes, is_set: fn(&Options) -> bool, copy: fn(&mut Config, &Config) },
-    /// Read at start-up, and of use only with a broker.
-    Remote,
-    /// As `Remote`, and no part of it is ever shown.
-    Secret,
+/// Where a key's value goes.
+pub(crate) enum Target {
+    Builder(&'static Setting),
+    /// A field of [`Remote`]. These are read only at start-up.
+    Remote {
+        read: fn(&mut Remote, &str) -> Result<(), Expected>,
+        show: fn(&Remote) -> String,
+    },
+    /// The broker's URL. It holds a password, so no part of it is ever shown.
+    Broker,
 }
 
-/// When a new value takes effect.
-#[derive(Clone, Copy)]
-pub(crate) enum Changes {
-    Live,
-    LiveInPool,
-    AtStart,
-}
-
-/// A key for a field that `Options` and `Config` share, with its reader and its spelling.
-macro_rules! option {
-    ($name:expr, $changes:ident, $field:ident, $read:expr, $show:expr) => {
-        Key {
-            name: $name,
-            read: |plan, text| $read(text).map(|value| plan.options.$field = value.into()),
-            show: |config, _| $show(&config.$field),
-            class: Class::Builder {
-                changes: Changes::$changes,
-                is_set: |options| options.$field.is_some(),
-                copy: |to, from| to.$field.clone_from(&from.$field),
-            },
-        }
-    };
-}
-
-/// A key for a field of `Remote`.
+/// Makes the key for a field of [`Remote`], from a function that reads its value and one that shows it.
 macro_rules! remote {
-    ($name:expr, $field:ident, $read:expr, $show:expr) => {
-        Key {
-            name: $name,
-            read: |plan, text| $read(text).map(|value| plan.remote.$field = value),
-            show: |_, remote| $show(&remote.$field),
-            class: Class::Remote,
-        }
+    ($field:ident, $read:expr, $show:expr) => {
+        Key::new(
+            stringify!($field),
+            Target::Remote {
+                read: |remote, text| $read(text).map(|value| remote.$field = value),
+                show: |remote| $show(&remote.$field),
+            },
+        )
     };
 }
 
-pub(crate) const KIND: &str = "kind";
-pub(super) const QUEUE_CAPACITY: &str = "queue-capacity";
-pub(super) const BROKER: &str = "broker";
-
-#[rustfmt::skip]
-pub(crate) static KEYS: &[Key] = &[
-    option!(KIND, AtStart, kind, words::kind, words::show_kind),
-    option!("core-size", LiveInPool, core_size, usize::from_setting, usize::to_string),
-    option!("max-size", Live, max_size, words::max_size, words::show_max_size),
-    option!(QUEUE_CAPACITY, Live, queue_capacity, words::capacity, words::show_capacity),
-    option!("grow-first", Live, grow_first, bool::from_setting, bool::to_string),
-    option!("keep-alive", LiveInPool, keep_alive, Duration::from_setting, duration::show),
-    option!("rejection-policy", Live, rejection_policy, words::policy, words::show_policy),
-    option!("allow-core-thread-timeout", LiveInPool, allow_core_thread_timeout, bool::from_setting, bool::to_string),
-    option!("prestart", AtStart, prestart, bool::from_setting, bool::to_string),
-    option!("thread-name-prefix", AtStart, thread_name_prefix, words::name, String::clone),
-    option!("stack-size", AtStart, stack_size, words::stack_size, words::show_stack_size),
-    option!("wait-for-tasks-on-shutdown", Live, wait_for_tasks_on_shutdown, bool::from_setting, bool::to_string),
-    option!("shutdown-timeout", Live, shutdown_timeout, words::deadline, words::show_deadline),
-    option!("timing", AtStart, timing, bool::from_setting, bool::to_string),
-    option!("warn-after", AtStart, warn_after, words::deadline, words::show_deadline),
-    Key {
-        name: BROKER,
-        read: |plan, text| BrokerUrl::parse(text).map(|url| plan.remote.broker = url),
-        show: |_, remote| remote.broker.as_ref().map_or(NONE, |_| "(hidden)").to_owned(),
-        class: Class::Secret,
-    },
-    Key {
-        name: "role",
-        read: |plan, text| choice(text, ROLES).map(|role| plan.remote.role = role),
-        show: |_, remote| words::word_for(&remote.role, ROLES).unwrap_or_default().to_owned(),
-        class: Class::Remote,
-    },
-    remote!("queue", queue, words::name, String::clone),
-    remote!("declare-queues", declare_queues, bool::from_setting, bool::to_string),
-    remote!("confirm-timeout", confirm_timeout, Duration::from_setting, duration::show),
-    remote!("result-timeout", result_timeout, Duration::from_setting, duration::show),
-    remote!("ack-timeout", ack_timeout, Duration::from_setting, duration::show),
-    remote!("retries", retries, u32::from_setting, u32::to_string),
-    remote!("retry-delays", retry_delays, Vec::from_setting, words::show_durations),
-];
+pub(crate) static KEYS: LazyLock<Vec<Key>> = LazyLock::new(|| {
+    let of_builder = SETTINGS.iter().map(|setting| Key::new(setting.name, Target::Builder(setting)));
+    let of_broker = [
+        Key::new(BROKER, Target::Broker),
+        remote!(role, syntax::role, syntax::show_role),
+        remote!(queue, syntax::name, String::clone),
+        remote!(declare_queues, bool::from_setting, bool::to_string),
+        remote!(confirm_timeout, Duration::from_setting, duration::show),
+        remote!(result_timeout, Duration::from_setting, duration::show),
+        remote!(ack_timeout, Duration::from_setting, duration::show),
+        remote!(retries, u32::from_setting, u32::to_string),
+        remote!(retry_delays, Vec::from_setting, syntax::show_durations),
+    ];
+    of_builder.chain(of_broker).collect()
+});
 
 pub(super) fn key(name: &str) -> &'static Key {
     KEYS.iter().find(|key| key.name == name).expect("aliases name keys of the table")
+}
+
+impl Key {
+    fn new(field: &str, target: Target) -> Self {
+        Self { name: field.replace('_', "-"), target }
+    }
+
+    pub fn read(&self, values: &mut Values, text: &str) -> Result<(), Expected> {
+        match self.target {
+            Target::Builder(setting) => syntax::read(&setting.value, &mut values.options, text),
+            Target::Remote { read, .. } => read(&mut values.remote, text),
+            Target::Broker => BrokerUrl::parse(text).map(|url| values.remote.broker = url),
+        }
+    }
+
+    /// The effective value, spelled as in a file.
+    pub fn show(&self, config: &Config, remote: &Remote) -> String {
+        match self.target {
+            Target::Builder(setting) => syntax::show(&setting.value, config),
+            Target::Remote { show, .. } => show(remote),
+            Target::Broker => remote.broker.as_ref().map_or(NONE, |_| "(hidden)").to_owned(),
+        }
+    }
 }

@@ -1,14 +1,14 @@
 //! From keys and variables to the options of executors.
 
-mod address;
 mod aliases;
 mod findings;
+mod grouping;
 pub(crate) mod keys;
 mod remote;
 mod resolve;
-mod words;
+mod syntax;
 
-pub(crate) use findings::Findings;
+pub(crate) use findings::{Affects, Findings};
 pub use remote::{BrokerUrl, Remote, Role};
 pub use resolve::Brokers;
 pub(crate) use resolve::{Program, Resolved};

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use offhand_core::Kind;
 use offhand_core::hooks::{DEFAULT_EXECUTOR, Options};
-use offhand_core::{Kind, RejectionPolicy};
 
-use super::address::{Addressee, Setting, address};
 use super::aliases::{Alias, Meaning};
 use super::findings::Findings;
-use super::keys::{BROKER, Class, KIND, Key, Plan, QUEUE_CAPACITY, key};
+use super::grouping::{ExecutorEntries, KeyOrAlias, group_by_executor};
+use super::keys::{BROKER, KIND, Key, QUEUE_CAPACITY, Target, Values, key};
 use super::remote::Remote;
 use crate::Origin;
 use crate::error::{Finding, quoted};
@@ -36,7 +36,7 @@ pub(crate) struct Program {
 /// One executor, with the settings applied.
 pub(crate) struct Resolved {
     pub name: String,
-    pub plan: Plan,
+    pub values: Values,
     /// Where each key that the settings name comes from.
     pub given: BTreeMap<&'static str, Origin>,
     /// Where the file first names it.
@@ -47,16 +47,16 @@ impl Program {
     pub fn resolve(&self, sources: &Sources, findings: &mut Findings) -> Vec<Resolved> {
         findings.warnings.extend_from_slice(sources.warnings());
         let defined: Vec<_> = self.defined.keys().map(String::as_str).collect();
-        let addressees = address(sources, &defined, &self.called, findings);
-        addressees.into_iter().map(|addressee| self.resolve_one(addressee, sources, findings)).collect()
+        let groups = group_by_executor(sources, &defined, &self.called, findings);
+        groups.into_iter().map(|entries| self.resolve_one(entries, sources, findings)).collect()
     }
 
-    fn resolve_one(&self, addressee: Addressee, sources: &Sources, findings: &mut Findings) -> Resolved {
-        let Addressee { name, mention, mut settings } = addressee;
+    fn resolve_one(&self, entries: ExecutorEntries, sources: &Sources, findings: &mut Findings) -> Resolved {
+        let ExecutorEntries { name, mention, mut settings } = entries;
         let untouched = |code: &&Options| name == DEFAULT_EXECUTOR && **code == Options::default();
         let code = self.defined.get(&name).filter(|code| !untouched(code));
         let mut resolved = Resolved {
-            plan: Plan { options: code.cloned().unwrap_or_default(), remote: Remote::defaults(&name) },
+            values: Values { options: code.cloned().unwrap_or_default(), remote: Remote::defaults(&name) },
             name,
             given: BTreeMap::new(),
             mention: mention.map(|entry| entry.origin.clone()),
@@ -80,7 +80,7 @@ impl Program {
 
     fn check_broker(&self, resolved: &Resolved, findings: &mut Findings) {
         if let Some(origin) = resolved.given.get(BROKER)
-            && resolved.plan.remote.broker.is_some()
+            && resolved.values.remote.broker.is_some()
             && self.brokers == Brokers::Unsupported
         {
             let message = format!(
@@ -113,20 +113,20 @@ impl Resolved {
         places.join(", ")
     }
 
-    /// Gives a warning if the entry does not do what it says.
-    fn apply(&mut self, setting: Setting, entry: &Entry, sources: &Sources) -> Result<Option<Finding>, Finding> {
-        let is_secret = matches!(setting, Setting::Own(Key { class: Class::Secret, .. }));
+    /// Applies one entry. Returns a warning if the entry does not have the effect that its author expects.
+    fn apply(&mut self, setting: KeyOrAlias, entry: &Entry, sources: &Sources) -> Result<Option<Finding>, Finding> {
+        let is_secret = matches!(setting, KeyOrAlias::Own(Key { target: Target::Broker, .. }));
         let refuse = |expected: Expected| {
             let found = if is_secret { String::new() } else { found(&entry.value) };
             entry.finding(format_args!("expected {expected}{found}"))
         };
         let meaning = match setting {
-            Setting::Own(key) => {
+            KeyOrAlias::Own(key) => {
                 let unset = if is_secret { Unset::Refuse } else { Unset::RefuseByName };
-                Meaning::Sets(vec![(key.name, sources.expand(entry, unset)?)])
+                Meaning::Sets(vec![(key.name.as_str(), sources.expand(entry, unset)?)])
             }
-            Setting::Alias(alias) => {
-                (alias.translate)(&sources.expand(entry, alias.unset)?, &self.plan).map_err(refuse)?
+            KeyOrAlias::Alias(alias) => {
+                (alias.translate)(&sources.expand(entry, alias.unset)?, &self.values).map_err(refuse)?
             }
         };
         match meaning {
@@ -135,7 +135,7 @@ impl Resolved {
                 for (name, text) in values {
                     self.set(key(name), &text, &entry.origin).map_err(refuse)?;
                 }
-                let is_kept = matches!(setting, Setting::Alias(Alias { unset: Unset::Keep, .. }))
+                let is_kept = matches!(setting, KeyOrAlias::Alias(Alias { unset: Unset::Keep, .. }))
                     && sources.expand(entry, Unset::Refuse).is_err();
                 Ok(is_kept.then(|| entry.finding("nothing sets its placeholder, which stays as text")))
             }
@@ -143,50 +143,28 @@ impl Resolved {
     }
 
     fn set(&mut self, key: &'static Key, text: &str, origin: &Origin) -> Result<(), Expected> {
-        let kind = self.kind();
-        (key.read)(&mut self.plan, text)?;
-        self.given.insert(key.name, origin.clone());
-        if self.kind() != kind {
-            self.forget_what_the_kind_lacks();
+        let kind = self.values.options.kind();
+        key.read(&mut self.values, text)?;
+        self.given.insert(&key.name, origin.clone());
+        // An operator who changes the kind has no way to remove the code's settings for the old kind.
+        if self.values.options.kind() != kind {
+            self.values.options.drop_what_the_kind_lacks();
         }
         Ok(())
     }
 
-    fn kind(&self) -> Kind {
-        self.plan.options.kind.unwrap_or(Kind::Pool)
-    }
-
-    /// An operator who changes the kind cannot remove the code's settings for the old one.
-    fn forget_what_the_kind_lacks(&mut self) {
-        let kind = self.kind();
-        let options = &mut self.plan.options;
-        options.grow_first = None;
-        if matches!(kind, Kind::ThreadPerTask | Kind::Inline) {
-            options.core_size = None;
-            options.keep_alive = None;
-            options.allow_core_thread_timeout = None;
-            options.prestart = None;
-        }
-        if kind == Kind::Inline {
-            options.max_size = None;
-            options.queue_capacity = None;
-            options.thread_name_prefix = None;
-            options.stack_size = None;
-            options.rejection_policy.take_if(|policy| *policy == RejectionPolicy::DiscardOldest);
-        }
-    }
-
-    /// A capacity implies an order of growth, but one from the settings must not change the code's.
+    /// KeyOrAlias a capacity turns `grow_first` off by default. A capacity from the settings must not change the
+    /// growth order that the code chose.
     fn keep_growth_order(&mut self, code: &Options) {
-        let is_overridden = self.kind() == Kind::Pool && self.given.contains_key(QUEUE_CAPACITY);
-        let options = &mut self.plan.options;
+        let is_overridden = self.values.options.kind() == Kind::Pool && self.given.contains_key(QUEUE_CAPACITY);
+        let options = &mut self.values.options;
         if is_overridden && options.grows_first() != code.grows_first() {
             options.grow_first.get_or_insert(code.grows_first());
         }
     }
 }
 
-/// Quotes a wrong value only if it is a plain word or number, and so no URL on the wrong line.
+/// Quotes a wrong value only if it is a plain word or number. A broker's URL under the wrong key stays hidden.
 fn found(written: &str) -> String {
     let is_plain = written.len() <= 32 && written.chars().all(|c| c.is_alphanumeric() || " .,-_+#\"'".contains(c));
     match written.trim() {

@@ -30,8 +30,8 @@ pub(super) fn parse(text: &str) -> Result<Vec<Document>, Malformed> {
     }
 }
 
-/// Leaves out what Java skips and the parser does not: an indent of tabs, and a backslash that
-/// escapes nothing, as in `\d`. Blanks that end a line go too, because nobody can see them.
+/// Copies a line without the things that Java skips but `jprop` does not: an indent of tabs, and a backslash
+/// that escapes nothing, as in `\d`. Blanks at the end of the line are dropped too, because nobody can see them.
 fn push_strict(line: &str, strict: &mut String) {
     let mut chars = line.trim_start_matches(BLANKS).chars();
     let mut visible = strict.len();

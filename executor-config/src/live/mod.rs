@@ -1,12 +1,12 @@
 //! The settings in a running process: applied at start-up, printed, reloaded and watched.
 
+mod applied;
 mod effective;
 mod reload;
-mod tuned;
-mod tuning;
+mod store;
 mod watch;
 
 pub use effective::{EffectiveSetting, EffectiveSettings};
 pub use reload::{Change, Reloaded};
-pub use tuning::Tuning;
+pub use store::SettingsStore;
 pub use watch::Watch;

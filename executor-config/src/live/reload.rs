@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use offhand_core::hooks::{Registry, reconfigure};
-use offhand_core::{Config, Executor, Kind};
+use offhand_core::hooks::{Registry, faults_in_change, reconfigure};
+use offhand_core::{Config, Executor};
 
-use super::Tuning;
-use super::tuned::Tuned;
-use super::tuning::State;
+use super::applied::Applied;
+use super::store::SettingsStore;
+use super::store::State;
 use crate::error::{Finding, quoted};
 use crate::executors::Findings;
-use crate::executors::keys::{Changes, Class, KEYS, Key};
+use crate::executors::keys::{KEYS, Target};
 use crate::{Origin, Settings, SettingsError};
 
 /// What a reload did. `Display` gives one line for each item.
@@ -64,7 +64,7 @@ impl fmt::Display for Change {
     }
 }
 
-impl Tuning {
+impl SettingsStore {
     /// Applies what has changed in the file since it was last read.
     pub fn reload(&self, registry: &Registry) -> Result<Reloaded, SettingsError> {
         let mut state = self.readable_state()?;
@@ -75,7 +75,9 @@ impl Tuning {
         let mut revisions = Vec::new();
         for (name, wanted) in &wanted {
             match (registry.get(name), state.executors.get(name)) {
-                (Ok(executor), Some(tuned)) => revisions.push(Revision::between(executor, tuned, wanted, &mut report)),
+                (Ok(executor), Some(applied)) => {
+                    revisions.push(Revision::between(executor, applied, wanted, &mut report))
+                }
                 _ => report.needs_restart.push(format!("executor {} needs a restart to start", quoted(name))),
             }
         }
@@ -98,14 +100,14 @@ impl Tuning {
     }
 }
 
-fn resolve(state: &State, settings: &Settings) -> Result<(BTreeMap<String, Tuned>, Vec<Finding>), SettingsError> {
+fn resolve(state: &State, settings: &Settings) -> Result<(BTreeMap<String, Applied>, Vec<Finding>), SettingsError> {
     let mut findings = Findings::default();
     let executors = state.program.resolve(settings.sources(), &mut findings);
     let mut errors: Vec<_> = findings.errors.into_iter().map(|(_, error)| error).collect();
     let mut wanted = BTreeMap::new();
     for resolved in executors {
-        match Tuned::of(&resolved) {
-            Ok(tuned) => drop(wanted.insert(resolved.name, tuned)),
+        match Applied::of(&resolved) {
+            Ok(applied) => drop(wanted.insert(resolved.name, applied)),
             Err(faults) => errors.extend(faults.iter().map(|fault| {
                 Finding::anywhere(format!("executor {}, with {}: {fault}", quoted(&resolved.name), resolved.places()))
             })),
@@ -123,32 +125,34 @@ fn refuse_any(findings: Vec<Finding>) -> Result<(), SettingsError> {
 /// from code outlives a reload that is about something else.
 struct Revision<'a> {
     executor: &'a Executor,
-    wanted: &'a Tuned,
+    wanted: &'a Applied,
     copies: Vec<fn(&mut Config, &Config)>,
     origins: Vec<Origin>,
 }
 
 impl<'a> Revision<'a> {
-    fn between(executor: &'a Executor, tuned: &Tuned, wanted: &'a Tuned, report: &mut Reloaded) -> Self {
+    fn between(executor: &'a Executor, applied: &Applied, wanted: &'a Applied, report: &mut Reloaded) -> Self {
         let mut revision = Self { executor, wanted, copies: Vec::new(), origins: wanted.origins.clone() };
         let running = executor.config();
-        for (index, key) in KEYS.iter().enumerate().filter(|(_, key)| differs(key, tuned, wanted)) {
+        // If the file changes the kind, its other settings are meant for that kind, and so wait for the restart too.
+        let keeps_kind = running.kind == wanted.config.kind;
+        for (index, key) in KEYS.iter().enumerate().filter(|(_, key)| applied.differs_in(wanted, key)) {
             let origin = wanted.origins[index].clone();
-            match key.class {
-                Class::Builder { changes, copy, .. } if is_live(changes, tuned.config.kind, wanted.config.kind) => {
-                    revision.copies.push(copy);
-                    let (from, to) = ((key.show)(&running, &tuned.remote), wanted.show(key));
+            match key.target {
+                Target::Builder(setting) if keeps_kind && setting.live_for.contains(&running.kind) => {
+                    revision.copies.push(setting.copy);
+                    let (from, to) = (key.show(&running, &applied.remote), wanted.show(key));
                     report.changes.push(Change {
                         executor: executor.name().to_owned(),
-                        key: key.name,
+                        key: &key.name,
                         from,
                         to,
                         origin,
                     });
                 }
                 _ => {
-                    revision.origins[index] = tuned.origins[index].clone();
-                    let (name, key) = (quoted(executor.name()), key.name);
+                    revision.origins[index] = applied.origins[index].clone();
+                    let (name, key) = (quoted(executor.name()), &key.name);
                     report
                         .needs_restart
                         .push(format!("executor {name}: {key} cannot change live, and needs a restart ({origin})"));
@@ -167,37 +171,20 @@ impl<'a> Revision<'a> {
         let mut revised = running.clone();
         self.revise(&mut revised);
         let name = quoted(self.executor.name());
-        let faults = revised.faults_as_change_to(&running).into_iter();
+        let faults = faults_in_change(&running, &revised).into_iter();
         faults.map(|fault| Finding::anywhere(format!("executor {name}, as it runs now: {fault}"))).collect()
     }
 
-    /// Fails only if code has called a setter since `faults`.
+    /// This fails only if the program has called a setter since [`faults`](Self::faults) found none.
     fn apply(self, state: &mut State) -> Result<(), Finding> {
         if !self.copies.is_empty() {
             reconfigure(self.executor, |config| self.revise(config))
                 .map_err(|error| Finding::anywhere(error.to_string()))?;
         }
-        if let Some(tuned) = state.executors.get_mut(self.executor.name()) {
-            self.revise(&mut tuned.config);
-            tuned.origins = self.origins;
+        if let Some(applied) = state.executors.get_mut(self.executor.name()) {
+            self.revise(&mut applied.config);
+            applied.origins = self.origins;
         }
         Ok(())
     }
-}
-
-fn differs(key: &Key, tuned: &Tuned, wanted: &Tuned) -> bool {
-    match key.class {
-        Class::Secret => tuned.remote.broker != wanted.remote.broker,
-        _ => tuned.show(key) != wanted.show(key),
-    }
-}
-
-/// Settings meant for another kind wait for the restart that brings it.
-fn is_live(changes: Changes, running: Kind, wanted: Kind) -> bool {
-    running == wanted
-        && match changes {
-            Changes::Live => true,
-            Changes::LiveInPool => running == Kind::Pool,
-            Changes::AtStart => false,
-        }
 }

@@ -11,7 +11,8 @@ use std::time::Duration;
 
 use offhand_core::hooks::Registry;
 
-use super::{Reloaded, Tuning};
+use super::reload::Reloaded;
+use super::store::SettingsStore;
 use crate::SettingsError;
 use crate::error::Finding;
 use crate::source::SettingsFile;
@@ -26,7 +27,7 @@ pub struct Watch {
     thread: Option<JoinHandle<()>>,
 }
 
-impl Tuning {
+impl SettingsStore {
     /// Looks at the file every `interval`, and passes on each reload that fails or has news.
     pub fn watch(
         &'static self,

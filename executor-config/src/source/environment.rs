@@ -8,7 +8,7 @@ use super::Entry;
 use crate::Origin;
 use crate::spelling::{levels, relaxed};
 
-/// A copy of the environment, grouped by relaxed name, each group weakest spelling first.
+/// A copy of the environment, grouped by relaxed name. Within a group, the spelling that wins comes last.
 #[derive(Clone, Default)]
 pub(crate) struct Environment(Arc<BTreeMap<String, Vec<Entry>>>);
 

@@ -4,7 +4,6 @@
 //! `pool` or as a job that `launch` hands to something else. Both end in `run`. `waiting` keeps
 //! tasks that wait for each other from deadlocking.
 
-mod config;
 mod intake;
 mod launch;
 mod lifecycle;
@@ -23,7 +22,6 @@ use std::sync::{Arc, Mutex};
 
 use crossbeam_utils::CachePadded;
 
-pub use config::{Config, Kind, QueueCapacity};
 pub(crate) use intake::RoomWait;
 pub use intake::{RejectedCall, RejectionPolicy};
 pub(crate) use launch::Adapter;
@@ -38,6 +36,7 @@ pub use stats::{RunningTask, Stats};
 pub use threads::ThreadBody;
 pub(crate) use threads::{ThreadFactory, detach_this_thread, join_threads_of_ended_executors};
 
+pub(crate) use crate::config::{Config, Kind, QueueCapacity};
 use crate::failure::Reporter;
 use crate::protocol::{Alerts, Channel, Wakeups};
 use crate::task::{Decorator, ExecutorId, ScopeId, TaskRef};

@@ -6,10 +6,9 @@ use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use super::{Executor, Options};
-use crate::engine::{
-    Adapter, Blueprint, Config, Engine, Job, Kind, QueueCapacity, RejectionPolicy, ThreadBody, ThreadFactory,
-};
+use super::Executor;
+use crate::config::{Config, Kind, Options, QueueCapacity};
+use crate::engine::{Adapter, Blueprint, Engine, Job, RejectionPolicy, ThreadBody, ThreadFactory};
 use crate::exit;
 use crate::failure::{Handler, Reporter};
 use crate::task::{self, Decorator, ScopeId, Task};
@@ -31,8 +30,7 @@ use crate::task::{self, Decorator, ScopeId, Task};
 #[derive(Clone, Default)]
 #[must_use = "a builder only describes an executor"]
 pub struct ExecutorBuilder {
-    #[doc(hidden)]
-    pub options: Options,
+    pub(crate) options: Options,
     pub(crate) name: Option<String>,
     thread_factory: Option<ThreadFactory>,
     decorators: Vec<Decorator>,
@@ -151,7 +149,7 @@ impl ExecutorBuilder {
 
     /// The threads' stack size in bytes. Default: std's.
     pub fn stack_size(self, bytes: usize) -> Self {
-        self.with(|options| options.stack_size = Some(bytes))
+        self.with(|options| options.stack_size = Some(Some(bytes)))
     }
 
     /// Starts the threads itself, given a builder that has the name and stack size set. It is the
@@ -204,7 +202,7 @@ impl ExecutorBuilder {
     /// How long an exit or signal drain waits for this executor. What is left then is reported by
     /// name. Default: as long as it takes.
     pub fn shutdown_timeout(self, timeout: Duration) -> Self {
-        self.with(|options| options.shutdown_timeout = Some(timeout))
+        self.with(|options| options.shutdown_timeout = Some(Some(timeout)))
     }
 
     /// Whether to time calls, which gives running tasks an [age](crate::RunningTask::age).
@@ -215,7 +213,7 @@ impl ExecutorBuilder {
 
     /// Logs one warning for each task that runs longer than this. It turns timing on.
     pub fn warn_after(self, limit: Duration) -> Self {
-        self.with(|options| options.warn_after = Some(limit))
+        self.with(|options| options.warn_after = Some(Some(limit)))
     }
 
     pub(crate) fn is_untouched(&self) -> bool {
@@ -233,6 +231,16 @@ impl ExecutorBuilder {
             scope,
         }))
     }
+}
+
+/// The settings that have been made on `builder`.
+pub fn options_of(builder: &ExecutorBuilder) -> &Options {
+    &builder.options
+}
+
+/// The settings that have been made on `builder`, for a settings file to override.
+pub fn options_of_mut(builder: &mut ExecutorBuilder) -> &mut Options {
+    &mut builder.options
 }
 
 impl fmt::Debug for ExecutorBuilder {

@@ -1,7 +1,6 @@
 //! The executor that users hold, and how it is described.
 
 mod builder;
-mod options;
 mod problem;
 mod snapshot;
 
@@ -12,11 +11,11 @@ use std::sync::Arc;
 use std::task::Poll;
 use std::time::Duration;
 
-pub use builder::ExecutorBuilder;
-pub use options::Options;
-pub use problem::{Affects, Problem, SetupError, nearest};
+pub use builder::{ExecutorBuilder, options_of, options_of_mut};
+pub use problem::{Problem, SetupError, nearest, problem_of, problem_of_all, problem_of_none};
 pub use snapshot::{ExecutorSnapshot, snapshot};
 
+use crate::config::faults_in_change;
 use crate::engine::{Config, Engine, Goal, Leftovers, QueueCapacity, RejectedCall, RejectionPolicy, RoomWait, Stats};
 use crate::handle::TaskHandle;
 use crate::support::park::{Deadline, Parker};
@@ -216,9 +215,7 @@ impl Executor {
     }
 }
 
-/// Changes the settings that can change while an executor runs, all in one step: the sizes, the
-/// queue's capacity, the growth order, the keep-alive, core time-out, the policy and the two
-/// shutdown settings. `change` runs under the executor's lock.
+/// Changes live settings in one step. `change` runs under the executor's lock.
 ///
 /// # Errors
 /// If the result is impossible, or differs in another setting; nothing changes then.
@@ -226,7 +223,7 @@ pub fn reconfigure(executor: &Executor, change: impl FnOnce(&mut Config)) -> Res
     let revise = |current: &Config| {
         let mut revised = current.clone();
         change(&mut revised);
-        let faults = revised.faults_as_change_to(current);
+        let faults = faults_in_change(current, &revised);
         if faults.is_empty() { Ok(revised) } else { Err(faults) }
     };
     executor.engine().reconfigure(revise).map_err(|faults| SetupError::of_executor(executor.name(), faults))

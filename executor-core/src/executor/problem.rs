@@ -2,28 +2,43 @@
 
 use std::fmt;
 
-/// Which executors a [`Problem`] makes unavailable when nothing checks the set-up first.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Affects {
-    /// The one with this name.
-    Executor(String),
-    /// All of them.
-    All,
-}
-
 /// One mistake, with what to do about it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Problem {
-    #[doc(hidden)]
-    pub affects: Affects,
-    #[doc(hidden)]
-    pub message: String,
+    affects: Affects,
+    message: String,
+}
+
+/// The executors that a problem makes unavailable, in a program that does not stop at start-up.
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Affects {
+    Nothing,
+    Executor(String),
+    All,
+}
+
+/// A problem that makes one executor unavailable.
+pub fn problem_of(executor: &str, message: String) -> Problem {
+    Problem { affects: Affects::Executor(executor.into()), message }
+}
+
+/// A problem that makes every executor unavailable.
+pub fn problem_of_all(message: String) -> Problem {
+    Problem { affects: Affects::All, message }
+}
+
+/// A problem that stops a start-up, but makes no executor unavailable.
+pub fn problem_of_none(message: String) -> Problem {
+    Problem { affects: Affects::Nothing, message }
 }
 
 impl Problem {
-    #[doc(hidden)]
-    pub fn of(executor: &str, message: String) -> Self {
-        Self { affects: Affects::Executor(executor.into()), message }
+    pub(crate) fn affects(&self, executor: &str) -> bool {
+        match &self.affects {
+            Affects::Nothing => false,
+            Affects::Executor(affected) => affected == executor,
+            Affects::All => true,
+        }
     }
 }
 
@@ -38,13 +53,12 @@ impl fmt::Display for Problem {
 pub struct SetupError(Vec<Problem>);
 
 impl SetupError {
-    #[doc(hidden)]
-    pub fn new(problems: Vec<Problem>) -> Self {
+    pub(crate) fn new(problems: Vec<Problem>) -> Self {
         Self(problems)
     }
 
     pub(crate) fn of_executor(name: &str, faults: Vec<String>) -> Self {
-        Self(faults.into_iter().map(|fault| Problem::of(name, format!("executor `{name}`: {fault}"))).collect())
+        Self(faults.into_iter().map(|fault| problem_of(name, format!("executor `{name}`: {fault}"))).collect())
     }
 
     /// The mistakes, one by one.

@@ -1,4 +1,4 @@
-//! The program's say over the default executor and over failures.
+//! The configurer, through which a program sets up its executors and receives failures.
 
 use std::cell::Cell;
 use std::sync::Arc;
@@ -33,7 +33,7 @@ thread_local! {
     static SETTING_UP: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Whether this thread is making the very executors that a call would need.
+/// Whether this thread is setting up the executors. A call from it would wait for that set-up for ever.
 pub(super) fn is_setting_up() -> bool {
     SETTING_UP.get()
 }
@@ -49,7 +49,7 @@ pub(super) fn setting_up<R>(code: impl FnOnce() -> R) -> R {
     code()
 }
 
-/// The first `#[async_configurer]`, made once; or the message of the panic in making it.
+/// Makes the first `#[async_configurer]`, once. If making it panics, the error is the panic's message.
 pub(super) fn declared() -> Result<Arc<dyn AsyncConfigurer>, String> {
     static DECLARED: OnceCell<Result<Arc<dyn AsyncConfigurer>, String>> = OnceCell::new();
     let make = || match in_source_order::<ConfigurerEntry>(|entry| entry.location).first() {
@@ -59,7 +59,7 @@ pub(super) fn declared() -> Result<Arc<dyn AsyncConfigurer>, String> {
     DECLARED.get_or_init(make).clone()
 }
 
-/// A handler that panics must not make the failure vanish.
+/// Passes a failure to the configurer. If the handler panics, the failure is logged, so that it is not lost.
 pub(super) fn notify(configurer: &dyn AsyncConfigurer, failure: &TaskFailure) {
     if catch(|| configurer.on_failure(failure)).is_err() {
         failure.log();

@@ -20,7 +20,7 @@ pub struct ExecutorEntry {
     pub function: fn() -> &'static str,
     /// Where the function stands.
     pub location: &'static Location<'static>,
-    /// Calls the function, with [`Overlay::settings`].
+    /// Calls the function, with [`ExternalSettings::settings`].
     pub define: fn(&dyn Any) -> Result<ExecutorBuilder, BoxError>,
 }
 
@@ -34,17 +34,18 @@ pub struct ConfigurerEntry {
     pub make: fn() -> Box<dyn AsyncConfigurer>,
 }
 
-/// How core reaches the optional crates. The facade always registers one, so its absence shows
-/// that no registration has run.
+/// Lets core read the settings without depending on `offhand-config`.
+///
+/// The facade always registers a loader. If none is registered, the program's constructors have not run.
 #[derive(Clone, Copy)]
-pub struct Wiring {
-    /// Reads the settings, given the path from `#[enable_async(config = "…")]`. It cannot fail:
-    /// the overlay keeps its problems for [`Overlay::apply`].
-    pub load: fn(Option<&Path>) -> Arc<dyn Overlay>,
+pub struct SettingsLoader {
+    /// Reads the settings, given the path from `#[enable_async(config = "…")]`. A failure to read them is
+    /// reported later, by [`ExternalSettings::apply`].
+    pub load: fn(Option<&Path>) -> Arc<dyn ExternalSettings>,
 }
 
-/// Settings from outside the code.
-pub trait Overlay: Any + Send + Sync {
+/// Settings from outside the code: files and environment variables.
+pub trait ExternalSettings: Any + Send + Sync {
     /// What `#[executor]` functions are given.
     fn settings(&self) -> &dyn Any {
         &()
@@ -53,24 +54,24 @@ pub trait Overlay: Any + Send + Sync {
     /// Changes and adds definitions, and adds problems, before the plan is checked.
     fn apply(&self, _plan: &mut Plan) {}
 
-    /// What the servers that the settings name refuse. Only a deliberate start with a sound plan
-    /// asks, so a test scope contacts none.
-    fn probe(&self) -> Vec<Problem> {
+    /// Contacts the servers that the settings name, and returns what they refuse, such as a password.
+    /// Only an explicit start without other problems calls this, so a test scope contacts no server.
+    fn check_servers(&self) -> Vec<Problem> {
         Vec::new()
     }
 
-    /// The process's executors now run. It is called once, and not for a test scope.
+    /// Is called once, when the process's executors have started. It is not called for a test scope.
     fn started(self: Arc<Self>, _registry: &'static Registry) {}
 }
 
-impl Overlay for () {}
+impl ExternalSettings for () {}
 
 inventory::collect!(SiteEntry);
 inventory::collect!(ExecutorEntry);
 inventory::collect!(ConfigurerEntry);
-inventory::collect!(Wiring);
+inventory::collect!(SettingsLoader);
 
-/// Registration has no order of its own.
+/// Sorts the entries, because `inventory` gives them in no fixed order.
 pub(super) fn in_source_order<T: inventory::Collect>(location: fn(&T) -> &Location<'static>) -> Vec<&'static T> {
     let mut entries: Vec<_> = inventory::iter::<T>.into_iter().collect();
     entries.sort_by(|a, b| location(a).cmp(location(b)));

@@ -2,6 +2,7 @@
 
 mod configurer;
 mod entries;
+mod lookup;
 mod plan;
 mod registry;
 mod scope;
@@ -9,7 +10,7 @@ mod site;
 mod startup;
 
 pub use configurer::AsyncConfigurer;
-pub use entries::{ConfigurerEntry, ExecutorEntry, Overlay, SiteEntry, Wiring};
+pub use entries::{ConfigurerEntry, ExecutorEntry, ExternalSettings, SettingsLoader, SiteEntry};
 pub use plan::{Definition, Plan};
 pub use registry::Registry;
 pub use scope::{TestScope, in_test_scope, test_scope};

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::panic::Location;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::configurer::{self, AsyncConfigurer};
-use super::entries::{ConfigurerEntry, ExecutorEntry, Overlay, SiteEntry, Wiring, in_source_order};
-use super::{DEFAULT_EXECUTOR, Site, Startup};
-use crate::engine::Kind;
-use crate::executor::{Affects, ExecutorBuilder, Problem, nearest};
+use super::entries::{ConfigurerEntry, ExecutorEntry, ExternalSettings, SettingsLoader, SiteEntry, in_source_order};
+use super::{DEFAULT_EXECUTOR, Site};
+use crate::config::Kind;
+use crate::executor::{ExecutorBuilder, Problem, nearest, problem_of};
 use crate::support::unwind::{Panic, catch};
 use crate::task::{BodyKind, Origin};
 
@@ -17,24 +18,35 @@ use crate::task::{BodyKind, Origin};
 pub struct Definition {
     /// Its description.
     pub builder: ExecutorBuilder,
-    /// Where that comes from, in words that can follow "from".
+    /// Where the description comes from. Messages put it after the word "from".
     pub source: String,
 }
 
-/// All that a set-up consists of.
+/// What a program adds at run time to what its attributes declare.
+#[derive(Default)]
+pub(super) struct Additions {
+    pub(super) loader: Option<SettingsLoader>,
+    pub(super) settings_file: Option<PathBuf>,
+    pub(super) executors: Vec<(String, Definition)>,
+    /// Each configurer comes with a description of where it was given.
+    pub(super) configurers: Vec<(String, Arc<dyn AsyncConfigurer>)>,
+}
+
+/// The definitions of the named executors, and the problems found in them, before any is built.
 #[derive(Clone)]
 pub struct Plan {
-    /// By name. The default executor is always there, and so is one whose function failed.
+    /// The executors by name. This includes the default executor, and any whose function failed.
     pub definitions: BTreeMap<String, Definition>,
     /// What is wrong.
     pub problems: Vec<Problem>,
     /// Every `#[async_task]` function of the program.
     pub sites: Vec<&'static Site>,
     pub(super) configurer: Arc<dyn AsyncConfigurer>,
-    pub(super) overlay: Arc<dyn Overlay>,
+    pub(super) external: Arc<dyn ExternalSettings>,
 }
 
-pub(super) fn at(what: impl std::fmt::Display, location: &Location<'_>) -> String {
+/// Formats an item and its place in the source, for a message.
+pub(super) fn cite(what: impl std::fmt::Display, location: &Location<'_>) -> String {
     format!("`{what}` ({}:{})", location.file(), location.line())
 }
 
@@ -43,9 +55,9 @@ fn panicked(panic: Panic) -> String {
 }
 
 impl Plan {
-    pub(super) fn gather(startup: Startup) -> Self {
+    pub(super) fn gather(additions: Additions) -> Self {
         configurer::setting_up(|| {
-            let wiring = startup.wiring.or_else(|| inventory::iter::<Wiring>.into_iter().next().copied());
+            let loader = additions.loader.or_else(|| inventory::iter::<SettingsLoader>.into_iter().next().copied());
             let mut plan = Self {
                 definitions: BTreeMap::new(),
                 problems: Vec::new(),
@@ -54,16 +66,17 @@ impl Plan {
                     .map(|entry| entry.0)
                     .collect(),
                 configurer: Arc::new(()),
-                overlay: wiring.map_or_else(|| Arc::new(()) as _, |wiring| (wiring.load)(startup.config.as_deref())),
+                external: loader
+                    .map_or_else(|| Arc::new(()) as _, |loader| (loader.load)(additions.settings_file.as_deref())),
             };
             plan.define_declared();
-            for (name, definition) in startup.executors {
+            for (name, definition) in additions.executors {
                 plan.define(&name, definition.source, Ok(definition.builder));
             }
-            plan.choose_configurer(startup.configurers);
+            plan.choose_configurer(additions.configurers);
             let default = || Definition { builder: ExecutorBuilder::default(), source: "the defaults".into() };
             plan.definitions.entry(DEFAULT_EXECUTOR.into()).or_insert_with(default);
-            plan.overlay.clone().apply(&mut plan);
+            plan.external.clone().apply(&mut plan);
             plan.check();
             plan
         })
@@ -71,22 +84,22 @@ impl Plan {
 
     fn define_declared(&mut self) {
         for entry in in_source_order::<ExecutorEntry>(|entry| entry.location) {
-            let outcome = catch(|| (entry.define)(self.overlay.settings()).map_err(|error| error.to_string()));
+            let outcome = catch(|| (entry.define)(self.external.settings()).map_err(|error| error.to_string()));
             let source = Origin { nested_item: entry.function, location: entry.location }.to_string();
             self.define(entry.name, source, outcome.map_err(panicked).flatten());
         }
     }
 
     fn define(&mut self, name: &str, source: String, builder: Result<ExecutorBuilder, String>) {
-        let mut complain = |message| self.problems.push(Problem::of(name, message));
+        let mut report = |message| self.problems.push(problem_of(name, message));
         if name.trim().is_empty() {
-            complain(format!("the executor from {source} has an empty name; give it one"));
+            report(format!("the executor from {source} has an empty name; give it one"));
         }
         if let Err(error) = &builder {
-            complain(format!("executor `{name}`: {source} failed: {error}"));
+            report(format!("executor `{name}`: {source} failed: {error}"));
         }
         if let Some(first) = self.definitions.get(name) {
-            complain(format!(
+            report(format!(
                 "executor `{name}` is defined twice, by {} and by {source}; remove or rename one",
                 first.source
             ));
@@ -97,12 +110,12 @@ impl Plan {
 
     fn choose_configurer(&mut self, given: Vec<(String, Arc<dyn AsyncConfigurer>)>) {
         let declared = in_source_order::<ConfigurerEntry>(|entry| entry.location);
-        let mut sources: Vec<_> = declared.iter().map(|entry| at((entry.type_name)(), entry.location)).collect();
+        let mut sources: Vec<_> = declared.iter().map(|entry| cite((entry.type_name)(), entry.location)).collect();
         sources.extend(given.iter().map(|(source, _)| source.clone()));
         let Some(source) = sources.first().cloned() else { return };
         if sources.len() > 1 {
             let message = format!("there are {} configurers, {}; keep one", sources.len(), sources.join(" and "));
-            self.problems.push(Problem::of(DEFAULT_EXECUTOR, message));
+            self.problems.push(problem_of(DEFAULT_EXECUTOR, message));
         }
         let chosen = given.into_iter().next().filter(|_| declared.is_empty());
         let builder =
@@ -119,7 +132,7 @@ impl Plan {
         for (name, Definition { builder, source }) in &self.definitions {
             let faults = builder.options.resolve(name).err().into_iter().flatten();
             self.problems
-                .extend(faults.map(|fault| Problem::of(name, format!("executor `{name}`, from {source}: {fault}"))));
+                .extend(faults.map(|fault| problem_of(name, format!("executor `{name}`, from {source}: {fault}"))));
         }
         for site in &self.sites {
             let (task, name) = (site.origin(), site.executor());
@@ -131,17 +144,14 @@ impl Plan {
                 ),
                 Some(_) => continue,
             };
-            self.problems.push(Problem::of(name, message));
+            self.problems.push(problem_of(name, message));
         }
     }
 
-    /// Why calls cannot go to `name`, if there is a reason.
-    pub(super) fn obstacle_to(&self, name: &str) -> Option<String> {
-        let applies = |problem: &&Problem| match &problem.affects {
-            Affects::All => true,
-            Affects::Executor(affected) => affected == name,
-        };
-        let messages: Vec<_> = self.problems.iter().filter(applies).map(Problem::to_string).collect();
+    /// Why the executor called `name` cannot be built, or `None` if it can.
+    pub(super) fn why_unavailable(&self, name: &str) -> Option<String> {
+        let problems = self.problems.iter().filter(|problem| problem.affects(name));
+        let messages: Vec<_> = problems.map(Problem::to_string).collect();
         if messages.is_empty() {
             return (!self.definitions.contains_key(name)).then(|| self.explain_unknown(name));
         }
@@ -151,7 +161,7 @@ impl Plan {
     fn explain_unknown(&self, name: &str) -> String {
         let known = || self.definitions.keys().map(String::as_str);
         let guess = nearest(name, known()).map_or_else(String::new, |guess| format!(" Did you mean `{guess}`?"));
-        let advice = if inventory::iter::<Wiring>.into_iter().next().is_some() {
+        let advice = if inventory::iter::<SettingsLoader>.into_iter().next().is_some() {
             format!("Define it with `#[executor({name:?})]`; if another crate does, add `use that_crate as _;`")
         } else {
             "Registration is unavailable in this program, as no constructors ran: define it with `offhand::builder()`"

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::configurer::setting_up;
-use super::entries::Overlay;
+use super::entries::ExternalSettings;
 use super::plan::Plan;
 use crate::error::{TaskError, TaskErrorKind};
 use crate::executor::Executor;
@@ -21,12 +21,12 @@ pub struct Registry {
 impl Registry {
     /// Builds every executor that has no problem.
     pub(super) fn new(plan: Plan, handler: Handler, scope: Option<ScopeId>) -> Self {
-        let sound = plan.definitions.iter().filter(|(name, _)| plan.obstacle_to(name).is_none());
+        let buildable = plan.definitions.iter().filter(|(name, _)| plan.why_unavailable(name).is_none());
         let start = |(name, definition): (&String, &super::Definition)| {
             let config = definition.builder.options.resolve(name).ok()?;
             Some((name.clone(), definition.builder.start(name, config, handler.clone(), scope)))
         };
-        let executors = setting_up(|| sound.filter_map(start).collect());
+        let executors = setting_up(|| buildable.filter_map(start).collect());
         Self { plan, handler, executors }
     }
 
@@ -36,7 +36,11 @@ impl Registry {
     /// `Unavailable`, with the reason.
     pub fn get(&self, name: &str) -> Result<&Executor, TaskError> {
         let unavailable = || {
-            TaskError::new(TaskErrorKind::Unavailable, &name.into(), self.plan.obstacle_to(name).unwrap_or_default())
+            TaskError::new(
+                TaskErrorKind::Unavailable,
+                &name.into(),
+                self.plan.why_unavailable(name).unwrap_or_default(),
+            )
         };
         self.executors.get(name).ok_or_else(unavailable)
     }
@@ -46,13 +50,13 @@ impl Registry {
         self.executors.values()
     }
 
-    /// The plan, after the overlay was applied.
+    /// The plan, with the external settings applied.
     pub fn plan(&self) -> &Plan {
         &self.plan
     }
 
-    /// The overlay, which upcasts to `dyn Any`.
-    pub fn overlay(&self) -> &Arc<dyn Overlay> {
-        &self.plan.overlay
+    /// The external settings. They upcast to `dyn Any`.
+    pub fn external_settings(&self) -> &Arc<dyn ExternalSettings> {
+        &self.plan.external
     }
 }

@@ -7,11 +7,11 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use super::configurer;
-use super::plan::Plan;
+use super::plan::{Additions, Plan};
 use super::registry::Registry;
-use super::startup::{STARTED, Startup, process_handler};
+use super::startup::{STARTED, process_handler};
+use crate::config::Options;
 use crate::engine::{Engine, Goal, Kind, live};
-use crate::executor::Options;
 use crate::exit::{Farewell, Patience};
 use crate::failure::{Handler, TaskFailure};
 use crate::support::lock;
@@ -44,7 +44,7 @@ pub fn test_scope() -> TestScope {
 }
 
 fn program_plan() -> Plan {
-    STARTED.get().map_or_else(|| Plan::gather(Startup::default()), |started| started.registry.plan.clone())
+    STARTED.get().map_or_else(|| Plan::gather(Additions::default()), |started| started.registry.plan.clone())
 }
 
 impl TestScope {

@@ -4,7 +4,7 @@ use std::panic::Location;
 
 use once_cell::sync::OnceCell;
 
-use super::{scope, startup};
+use super::{lookup, scope};
 use crate::error::TaskError;
 use crate::executor::Executor;
 use crate::failure::Reporter;
@@ -64,7 +64,7 @@ impl Site {
     /// # Errors
     /// `Unavailable`, with the reason.
     pub fn resolve(&self) -> Result<Executor, TaskError> {
-        let executor = startup::look_up(self.executor, || format!("a call to {}", self.origin))?;
+        let executor = lookup::look_up(self.executor, || format!("a call to {}", self.origin))?;
         if !scope::in_test_scope() {
             self.cache.get_or_init(|| executor.clone());
         }

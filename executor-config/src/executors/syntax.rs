@@ -3,6 +3,7 @@
 use std::mem::discriminant;
 use std::time::Duration;
 
+use offhand_core::hooks::{Options, Value};
 use offhand_core::{Config, Kind, QueueCapacity, RejectionPolicy};
 
 use super::remote::Role;
@@ -20,7 +21,7 @@ const KINDS: &[(&str, Kind)] = &[
     ("inline", Kind::Inline),
     ("lightweight", Kind::Lightweight),
 ];
-pub(super) const ROLES: &[(&str, Role)] = &[("caller", Role::Caller), ("worker", Role::Worker), ("both", Role::Both)];
+const ROLES: &[(&str, Role)] = &[("caller", Role::Caller), ("worker", Role::Worker), ("both", Role::Both)];
 const POLICIES: &[(&str, RejectionPolicy)] = &[
     ("block", RejectionPolicy::Block),
     ("abort", RejectionPolicy::Abort),
@@ -31,11 +32,45 @@ const POLICIES: &[(&str, RejectionPolicy)] = &[
 /// Largest first. `KB` and `MB` mean the same, as they do in Spring.
 const BYTE_UNITS: [(&str, usize); 4] = [("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10), ("B", 1)];
 
-pub(super) fn word_for<T>(value: &T, choices: &[(&'static str, T)]) -> Option<&'static str> {
+/// Reads `text` into the option that `value` stands for.
+pub(super) fn read(value: &Value, options: &mut Options, text: &str) -> Result<(), Expected> {
+    match value {
+        Value::Flag(field) => (field.set)(options, Some(bool::from_setting(text)?)),
+        Value::Count(field) => (field.set)(options, Some(usize::from_setting(text)?)),
+        Value::Limit(field) => (field.set)(options, Some(word_or(UNLIMITED, text)?.unwrap_or(Config::UNLIMITED))),
+        Value::Duration(field) => (field.set)(options, Some(Duration::from_setting(text)?)),
+        Value::Text(field) => (field.set)(options, Some(name(text)?)),
+        Value::Kind(field) => (field.set)(options, Some(choice(text, KINDS)?)),
+        Value::Capacity(field) => (field.set)(options, Some(capacity(text)?)),
+        Value::Policy(field) => (field.set)(options, Some(policy(text)?)),
+        // The words `none` and `std` unset the option, so that they are valid on every kind of executor.
+        Value::OptionalDuration(field) => (field.set)(options, word_or(NONE, text)?.map(Some)),
+        Value::StackSize(field) => (field.set)(options, stack_size(text)?.map(Some)),
+    }
+    Ok(())
+}
+
+/// Spells the setting that `value` stands for, in a form that [`read`] takes.
+pub(super) fn show(value: &Value, config: &Config) -> String {
+    match value {
+        Value::Flag(field) => (field.get)(config).to_string(),
+        Value::Count(field) => (field.get)(config).to_string(),
+        Value::Limit(field) => show_limit(*(field.get)(config)),
+        Value::Duration(field) => duration::show((field.get)(config)),
+        Value::Text(field) => (field.get)(config).clone(),
+        Value::Kind(field) => word_for((field.get)(config), KINDS).unwrap_or("adapter").to_owned(),
+        Value::Capacity(field) => (field.get)(config).limit().map_or(UNBOUNDED.to_owned(), |limit| limit.to_string()),
+        Value::Policy(field) => show_policy((field.get)(config)),
+        Value::OptionalDuration(field) => (field.get)(config).as_ref().map_or(NONE.to_owned(), duration::show),
+        Value::StackSize(field) => show_stack_size(*(field.get)(config)),
+    }
+}
+
+fn word_for<T>(value: &T, choices: &[(&'static str, T)]) -> Option<&'static str> {
     choices.iter().find(|(_, choice)| discriminant(choice) == discriminant(value)).map(|(word, _)| *word)
 }
 
-/// `None` for the `word`, or else a `T`.
+/// Gives `None` if `text` is `word`, and otherwise reads a `T`.
 fn word_or<T: FromSetting>(word: &str, text: &str) -> Result<Option<T>, Expected> {
     if relaxed(text) == word {
         return Ok(None);
@@ -43,43 +78,27 @@ fn word_or<T: FromSetting>(word: &str, text: &str) -> Result<Option<T>, Expected
     T::from_setting(text).map(Some).map_err(|expected| format!("{expected}, or `{word}`").into())
 }
 
-pub(super) fn kind(text: &str) -> Result<Kind, Expected> {
-    choice(text, KINDS)
+pub(super) fn role(text: &str) -> Result<Role, Expected> {
+    choice(text, ROLES)
 }
 
-pub(super) fn show_kind(kind: &Kind) -> String {
-    word_for(kind, KINDS).unwrap_or("adapter").to_owned()
+pub(super) fn show_role(role: &Role) -> String {
+    word_for(role, ROLES).unwrap_or_default().to_owned()
 }
 
-pub(super) fn max_size(text: &str) -> Result<usize, Expected> {
-    Ok(word_or(UNLIMITED, text)?.unwrap_or(Config::UNLIMITED))
+fn show_limit(limit: usize) -> String {
+    if limit >= Config::UNLIMITED { UNLIMITED.to_owned() } else { limit.to_string() }
 }
 
-pub(super) fn show_max_size(size: &usize) -> String {
-    if *size >= Config::UNLIMITED { UNLIMITED.to_owned() } else { size.to_string() }
-}
-
-pub(super) fn capacity(text: &str) -> Result<QueueCapacity, Expected> {
+fn capacity(text: &str) -> Result<QueueCapacity, Expected> {
     Ok(word_or(UNBOUNDED, text)?.map_or(QueueCapacity::Unbounded, QueueCapacity::Bounded))
-}
-
-pub(super) fn show_capacity(capacity: &QueueCapacity) -> String {
-    capacity.limit().map_or(UNBOUNDED.to_owned(), |limit| limit.to_string())
-}
-
-pub(super) fn deadline(text: &str) -> Result<Option<Duration>, Expected> {
-    word_or(NONE, text)
-}
-
-pub(super) fn show_deadline(deadline: &Option<Duration>) -> String {
-    deadline.as_ref().map_or(NONE.to_owned(), duration::show)
 }
 
 pub(super) fn show_durations(durations: &[Duration]) -> String {
     durations.iter().map(duration::show).collect::<Vec<_>>().join(",")
 }
 
-pub(super) fn policy(text: &str) -> Result<RejectionPolicy, Expected> {
+fn policy(text: &str) -> Result<RejectionPolicy, Expected> {
     let timed = bare(text).trim_end_matches(')').split_once(|c: char| c.is_whitespace() || matches!(c, ':' | '('));
     let wait = timed.filter(|(word, _)| relaxed(word) == "blockfor").map(|(_, wait)| Duration::from_setting(wait));
     match wait {
@@ -88,7 +107,7 @@ pub(super) fn policy(text: &str) -> Result<RejectionPolicy, Expected> {
     }
 }
 
-pub(super) fn show_policy(policy: &RejectionPolicy) -> String {
+fn show_policy(policy: &RejectionPolicy) -> String {
     match policy {
         RejectionPolicy::BlockFor(wait) => format!("block-for {}", duration::show(wait)),
         _ => word_for(policy, POLICIES).unwrap_or("custom").to_owned(),
@@ -102,7 +121,7 @@ pub(super) fn name(text: &str) -> Result<String, Expected> {
     Ok(text.to_owned())
 }
 
-pub(super) fn stack_size(text: &str) -> Result<Option<usize>, Expected> {
+fn stack_size(text: &str) -> Result<Option<usize>, Expected> {
     let text = bare(text);
     if relaxed(text) == STD {
         return Ok(None);
@@ -116,7 +135,7 @@ pub(super) fn stack_size(text: &str) -> Result<Option<usize>, Expected> {
     bytes.map(Some).ok_or("a size such as 512KiB or 8MiB".into())
 }
 
-pub(super) fn show_stack_size(bytes: &Option<usize>) -> String {
+fn show_stack_size(bytes: Option<usize>) -> String {
     let Some(bytes) = bytes else { return STD.to_owned() };
     let (unit, size) = BYTE_UNITS.iter().find(|(_, size)| bytes.is_multiple_of(*size)).unwrap_or(&("B", 1));
     format!("{}{unit}", bytes / size)

@@ -16,15 +16,15 @@ const BOOT: &str = "spring.task.execution";
 const MAX_EXECUTORS: usize = 1000;
 
 #[derive(Clone, Copy)]
-pub(super) enum Setting {
+pub(super) enum KeyOrAlias {
     Own(&'static Key),
     Alias(&'static Alias),
 }
 
-impl Setting {
+impl KeyOrAlias {
     pub fn name(self) -> &'static str {
         match self {
-            Self::Own(key) => key.name,
+            Self::Own(key) => &key.name,
             Self::Alias(alias) => alias.name,
         }
     }
@@ -43,51 +43,51 @@ impl Setting {
     }
 }
 
-/// An executor and the entries that set it, weakest first.
-pub(super) struct Addressee<'a> {
+/// An executor and the entries that set it. A later entry wins over an earlier one.
+pub(super) struct ExecutorEntries<'a> {
     pub name: String,
     /// Where the file first names it.
     pub mention: Option<&'a Entry>,
-    pub settings: Vec<(Setting, &'a Entry)>,
+    pub settings: Vec<(KeyOrAlias, &'a Entry)>,
 }
 
-/// Sorts the entries by executor. The file may add to the `defined` names, and a name that it
-/// adds takes its spelling from the `called` ones, which tasks use.
-pub(super) fn address<'a>(
+/// Groups the entries by executor. The file may add executors to the `defined` ones. If a task names such an
+/// executor, which `called` shows, the task's spelling of the name is used.
+pub(super) fn group_by_executor<'a>(
     sources: &'a Sources,
     defined: &[&str],
     called: &[&str],
     findings: &mut Findings,
-) -> Vec<Addressee<'a>> {
-    let mut book = Book { executors: Vec::new(), by_relaxed_name: HashMap::new(), called, findings };
-    defined.iter().for_each(|name| book.add(name));
-    for read in [Book::boot_key, Book::own_key] {
+) -> Vec<ExecutorEntries<'a>> {
+    let mut grouping = Grouping { executors: Vec::new(), by_relaxed_name: HashMap::new(), called, findings };
+    defined.iter().for_each(|name| grouping.add(name));
+    for read in [Grouping::boot_key, Grouping::own_key] {
         for entry in sources.file_entries() {
-            if book.findings.is_full() {
-                return book.executors;
+            if grouping.findings.is_full() {
+                return grouping.executors;
             }
-            read(&mut book, entry);
+            read(&mut grouping, entry);
         }
     }
-    sources.environment().entries().for_each(|entry| book.boot_variable(entry));
-    sources.environment().entries().for_each(|entry| book.own_variable(entry));
-    book.executors
+    sources.environment().entries().for_each(|entry| grouping.boot_variable(entry));
+    sources.environment().entries().for_each(|entry| grouping.own_variable(entry));
+    grouping.executors
 }
 
-struct Book<'a, 'f> {
-    executors: Vec<Addressee<'a>>,
+struct Grouping<'a, 'f> {
+    executors: Vec<ExecutorEntries<'a>>,
     by_relaxed_name: HashMap<String, Vec<usize>>,
     called: &'f [&'f str],
     findings: &'f mut Findings,
 }
 
-impl<'a> Book<'a, '_> {
+impl<'a> Grouping<'a, '_> {
     fn boot_key(&mut self, entry: &'a Entry) {
         let Some(rest) = below(&entry.key, BOOT) else { return };
         let key = canonical(&rest.join("."));
         let is_group = matches!(&*key, "" | "pool" | "pool.shutdown" | "shutdown" | "simple");
         match BOOT_KEYS.iter().find(|alias| canonical(alias.name) == key) {
-            Some(alias) => self.assign(DEFAULT, Setting::Alias(alias), entry),
+            Some(alias) => self.assign(DEFAULT, KeyOrAlias::Alias(alias), entry),
             None if is_group && entry.value.is_empty() => {}
             None => self.unknown(Some(DEFAULT), entry, &format!("{BOOT}.{}", nearest_boot_key(&key))),
         }
@@ -96,7 +96,7 @@ impl<'a> Book<'a, '_> {
     fn boot_variable(&mut self, entry: &'a Entry) {
         let Some(rest) = Environment::after(&entry.key, BOOT) else { return };
         match BOOT_KEYS.iter().find(|alias| relaxed(alias.name) == relaxed(rest)) {
-            Some(alias) => self.assign(DEFAULT, Setting::Alias(alias), entry),
+            Some(alias) => self.assign(DEFAULT, KeyOrAlias::Alias(alias), entry),
             None => self.unknown(Some(DEFAULT), entry, &variable(&[BOOT, nearest_boot_key(rest)])),
         }
     }
@@ -107,7 +107,7 @@ impl<'a> Book<'a, '_> {
         let Some(rest) = below(&entry.key, OWN) else {
             if !(inside.is_empty() && empty) {
                 let name = inside.iter().rev().nth(1).unwrap_or(&"<name>");
-                let setting = Setting::nearest(inside.last().unwrap_or(&""));
+                let setting = KeyOrAlias::nearest(inside.last().unwrap_or(&""));
                 let executor = self.matching(name).pop();
                 self.unknown(executor.as_deref(), entry, &format!("{OWN}.{name}.{setting}"));
             }
@@ -117,8 +117,8 @@ impl<'a> Book<'a, '_> {
             [] if empty => {}
             [] => self.unknown(None, entry, &format!("{OWN}.<name>.core-size")),
             [name] if empty => drop(self.executor_in_file(name, entry)),
-            [name] if Setting::named(name).is_some() => {
-                self.unknown(None, entry, &format!("{OWN}.{DEFAULT}.{}", Setting::nearest(name)));
+            [name] if KeyOrAlias::named(name).is_some() => {
+                self.unknown(None, entry, &format!("{OWN}.{DEFAULT}.{}", KeyOrAlias::nearest(name)));
             }
             [first, tail @ ..] => {
                 // A name may hold dots if the program has it. Otherwise a stray level, as in
@@ -130,10 +130,10 @@ impl<'a> Book<'a, '_> {
                     _ => ((*first).to_owned(), tail.join(".")),
                 };
                 let Some(executor) = self.executor_in_file(&name, entry) else { return };
-                match Setting::named(&setting) {
+                match KeyOrAlias::named(&setting) {
                     Some(setting) => self.assign(&executor, setting, entry),
                     None => {
-                        let known = format!("{OWN}.{name}.{}", Setting::nearest(&setting));
+                        let known = format!("{OWN}.{name}.{}", KeyOrAlias::nearest(&setting));
                         self.unknown(Some(&executor), entry, &known);
                     }
                 }
@@ -146,7 +146,8 @@ impl<'a> Book<'a, '_> {
             return self.misspelt_variable(entry);
         };
         let splits = || rest.match_indices(['_', '.']).map(|(at, _)| (&rest[..at], &rest[at + 1..]));
-        let readings: Vec<_> = splits().filter_map(|(name, setting)| Some((name, Setting::named(setting)?))).collect();
+        let readings: Vec<_> =
+            splits().filter_map(|(name, setting)| Some((name, KeyOrAlias::named(setting)?))).collect();
         let matches: Vec<_> = readings
             .iter()
             .flat_map(|(name, setting)| self.matching(name).into_iter().map(|executor| (executor, *setting)))
@@ -157,7 +158,7 @@ impl<'a> Book<'a, '_> {
                 let known = splits().rev().find_map(|(name, setting)| Some((self.matching(name).pop()?, setting)));
                 match (known, readings.first()) {
                     (Some((executor, setting)), _) => {
-                        let known = variable(&[OWN, &executor, Setting::nearest(setting)]);
+                        let known = variable(&[OWN, &executor, KeyOrAlias::nearest(setting)]);
                         self.unknown(Some(&executor), entry, &known);
                     }
                     (None, reading) => self.no_executor(entry, reading.map_or(rest, |(name, _)| name)),
@@ -173,14 +174,15 @@ impl<'a> Book<'a, '_> {
         let (word, after) = rest.split_once('_').unwrap_or((rest, ""));
         if is_near(word, "executors") {
             self.unknown(None, entry, &variable(&[OWN, after]));
-        } else if !self.matching(word).is_empty() && Setting::named(after).is_some() {
+        } else if !self.matching(word).is_empty() && KeyOrAlias::named(after).is_some() {
             self.unknown(None, entry, &variable(&[OWN, rest]));
         } else if is_near(word, "config") && entry.key != crate::settings::FILE_VARIABLE {
             self.unknown(None, entry, crate::settings::FILE_VARIABLE);
         }
     }
 
-    /// The executor that the file means by `name`: that very one, the only one like it, or a new one.
+    /// Finds the executor that the file means by `name`. An exact match comes first, and then a single match that
+    /// differs in case or punctuation. Without any match, the file creates the executor.
     fn executor_in_file(&mut self, name: &str, entry: &'a Entry) -> Option<String> {
         let mut like = self.matching(name);
         let name = match like.len() {
@@ -210,7 +212,7 @@ impl<'a> Book<'a, '_> {
         like.map(|&index| self.executors[index].name.clone()).collect()
     }
 
-    fn get(&mut self, name: &str) -> Option<&mut Addressee<'a>> {
+    fn get(&mut self, name: &str) -> Option<&mut ExecutorEntries<'a>> {
         let like = self.by_relaxed_name.get(&relaxed(name))?;
         let index = *like.iter().find(|&&index| self.executors[index].name == name)?;
         Some(&mut self.executors[index])
@@ -219,12 +221,12 @@ impl<'a> Book<'a, '_> {
     fn add(&mut self, name: &str) {
         if self.get(name).is_none() {
             self.by_relaxed_name.entry(relaxed(name)).or_default().push(self.executors.len());
-            self.executors.push(Addressee { name: name.to_owned(), mention: None, settings: Vec::new() });
+            self.executors.push(ExecutorEntries { name: name.to_owned(), mention: None, settings: Vec::new() });
         }
     }
 
-    /// An entry that another overrides is never read, so its placeholders need no value.
-    fn assign(&mut self, executor: &str, setting: Setting, entry: &'a Entry) {
+    /// Drops the entry that this one overrides, so that the overridden entry's placeholders need no value.
+    fn assign(&mut self, executor: &str, setting: KeyOrAlias, entry: &'a Entry) {
         if let Some(executor) = self.get(executor) {
             executor.settings.retain(|(earlier, _)| earlier.name() != setting.name());
             executor.settings.push((setting, entry));

@@ -4,17 +4,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use offhand_core::hooks::{Affects, Definition, Plan, Registry, warn};
-use offhand_core::{Executor, ExecutorBuilder, Problem};
+use offhand_core::hooks::{
+    Definition, Plan, Registry, options_of, options_of_mut, problem_of, problem_of_all, problem_of_none, warn,
+};
+use offhand_core::{Executor, ExecutorBuilder};
 
 use super::EffectiveSettings;
-use super::tuned::Tuned;
+use super::applied::Applied;
 use crate::error::Finding;
-use crate::executors::{Brokers, Findings, Program, Remote, Resolved};
+use crate::executors::{Affects, Brokers, Findings, Program, Remote, Resolved};
 use crate::{Settings, SettingsError};
 
 /// Applies the settings to a set-up, and keeps what a later print or reload needs.
-pub struct Tuning {
+pub struct SettingsStore {
     at_start: Settings,
     unreadable: Option<Finding>,
     state: Mutex<State>,
@@ -25,12 +27,12 @@ pub(super) struct State {
     pub program: Program,
     /// The program's own keys that `#[executor]` functions read.
     pub read_at_start: BTreeSet<String>,
-    pub executors: BTreeMap<String, Tuned>,
-    /// Those of the last reading of the file.
+    pub executors: BTreeMap<String, Applied>,
+    /// The warnings that have been reported, so that a reload reports only new ones.
     pub warnings: Vec<Finding>,
 }
 
-impl Tuning {
+impl SettingsStore {
     /// Reads the settings. A failure is kept for [`apply`](Self::apply).
     pub fn load(in_code: Option<&Path>, brokers: Brokers) -> Self {
         let (settings, unreadable) = match Settings::load(in_code) {
@@ -61,41 +63,44 @@ impl Tuning {
     /// Changes and adds the plan's definitions, and adds its problems.
     pub fn apply(&self, plan: &mut Plan) {
         if let Some(failure) = &self.unreadable {
-            return plan.problems.insert(0, Problem { affects: Affects::All, message: failure.to_string() });
+            return plan.problems.insert(0, problem_of_all(failure.to_string()));
         }
         let mut state = self.state();
         state.read_at_start = self.at_start.take_asked();
         let definitions = plan.definitions.iter();
         state.program.defined =
-            definitions.map(|(name, defined)| (name.clone(), defined.builder.options.clone())).collect();
+            definitions.map(|(name, defined)| (name.clone(), options_of(&defined.builder).clone())).collect();
         state.program.called = plan.sites.iter().map(|site| site.executor()).collect();
 
         let mut findings = Findings::default();
         for resolved in state.program.resolve(self.at_start.sources(), &mut findings) {
             // The plan's own check reports impossible settings.
-            state.executors.extend(Tuned::of(&resolved).map(|tuned| (resolved.name.clone(), tuned)));
+            state.executors.extend(Applied::of(&resolved).map(|applied| (resolved.name.clone(), applied)));
             redefine(plan, resolved);
         }
         state.warnings = findings.warnings;
         for (affects, error) in findings.errors {
-            // Where nothing checks the set-up, no call would ever meet this error.
-            if affects.is_none() {
-                state.warnings.push(error.clone());
-            }
-            let affects = affects.unwrap_or(Affects::Executor(String::new()));
-            plan.problems.push(Problem { affects, message: error.to_string() });
+            plan.problems.push(match affects {
+                Affects::Executor(name) => problem_of(&name, error.to_string()),
+                Affects::All => problem_of_all(error.to_string()),
+                Affects::Nothing => {
+                    // In a program without `#[enable_async]`, no call would fail with this error, so it is logged.
+                    state.warnings.push(error.clone());
+                    problem_of_none(error.to_string())
+                }
+            });
         }
     }
 
     /// Logs the warnings of start-up.
-    pub fn warn(&self) {
+    pub fn log_warnings(&self) {
         let warnings = self.state().warnings.clone();
         warnings.iter().for_each(|warning| warn(format_args!("{warning}")));
     }
 
     /// The broker settings of `executor`, once [`apply`](Self::apply) has run.
     pub fn remote(&self, executor: &str) -> Option<Remote> {
-        self.state().executors.get(executor).map(|tuned| tuned.remote.clone())
+        self.state().executors.get(executor).map(|applied| applied.remote.clone())
     }
 
     /// What the registry's executors run with now.
@@ -122,5 +127,5 @@ fn redefine(plan: &mut Plan, resolved: Resolved) {
     if !resolved.given.is_empty() {
         definition.source += &format!(", with {}", resolved.places());
     }
-    definition.builder.options = resolved.plan.options;
+    *options_of_mut(&mut definition.builder) = resolved.values.options;
 }
