@@ -37,16 +37,16 @@ pub fn effective() -> Result<EffectiveSettings, SettingsError> {
     store.effective(registry)
 }
 
-/// Reads the file again, and applies what has changed in it to the running executors.
+/// Reads the file and the files of its profiles again, and applies what has changed in them to the running executors.
 ///
 /// # Errors
-/// If there is no file, or it is wrong or looks half-written. Nothing changes then.
+/// If there is no file, or the settings have a mistake. Nothing changes then.
 pub fn reload() -> Result<Reloaded, SettingsError> {
     let (store, registry) = running()?;
     store.reload(registry)
 }
 
-/// Looks at the file every `interval`, reloads once a change has stayed for one more, and logs the
+/// Looks at the file and the files of its profiles every `interval`, reloads once a change has stayed for one more, and logs the
 /// outcome as a warning. The shortest interval is 10 ms.
 ///
 /// # Errors

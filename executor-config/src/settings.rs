@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::error::{Finding, SettingsError, quoted};
@@ -21,22 +21,15 @@ pub(crate) const FILE_VARIABLE: &str = "OFFHAND_CONFIG";
 pub struct Settings(Arc<Loaded>);
 
 struct Loaded {
-    file: Option<NamedFile>,
+    file: Option<Arc<SettingsFile>>,
     is_unreadable: bool,
     sources: Sources,
     /// The keys that the program asked for, so that a reload can say when one of them changes.
     asked: Mutex<BTreeSet<String>>,
 }
 
-struct NamedFile {
-    path: Arc<Path>,
-    /// Absolute, because the program may change its directory before a reload.
-    location: PathBuf,
-    content: SettingsFile,
-}
-
 impl Settings {
-    /// Reads the file at `path`, with the process's environment above it.
+    /// Reads the file at `path` and the files of its active profiles. The process's environment wins over them.
     ///
     /// This only reads: it changes no executor and checks no key.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self, SettingsError> {
@@ -84,11 +77,11 @@ impl Settings {
         Self(Arc::new(Loaded { file: None, is_unreadable: true, sources, asked: Mutex::default() }))
     }
 
-    /// Reads the same file again, under the same environment.
+    /// Reads the files again, under the same environment.
     pub(crate) fn read_again(&self) -> Result<Self, Finding> {
         let Some(file) = &self.0.file else { return Err(no_file()) };
-        let file = NamedFile::read(file.path.clone(), file.location.clone())?;
-        Self::of(Some(file), self.sources().environment().clone())
+        let file = SettingsFile::read(file.path.clone(), file.location.clone())?;
+        Self::of(Some(Arc::new(file)), self.sources().environment().clone())
     }
 
     pub(crate) fn sources(&self) -> &Sources {
@@ -97,13 +90,6 @@ impl Settings {
 
     pub(crate) fn location(&self) -> Result<&Path, Finding> {
         self.0.file.as_ref().map(|file| &*file.location).ok_or_else(no_file)
-    }
-
-    pub(crate) fn check_complete(&self, earlier: &Self) -> Result<(), Finding> {
-        match (&self.0.file, &earlier.0.file) {
-            (Some(file), Some(earlier)) => file.content.check_complete(&earlier.content),
-            _ => Ok(()),
-        }
     }
 
     /// The keys that have been asked for so far.
@@ -118,12 +104,12 @@ impl Settings {
 
     fn read(path: Option<&Path>, environment: Environment) -> Result<Self, Finding> {
         let file = path
-            .map(|path| NamedFile::read(path.into(), std::path::absolute(path).unwrap_or_else(|_| path.to_owned())));
-        Self::of(file.transpose()?, environment)
+            .map(|path| SettingsFile::read(path.into(), std::path::absolute(path).unwrap_or_else(|_| path.to_owned())));
+        Self::of(file.transpose()?.map(Arc::new), environment)
     }
 
-    fn of(file: Option<NamedFile>, environment: Environment) -> Result<Self, Finding> {
-        let sources = Sources::new(file.as_ref().map(|file| &file.content), environment)?;
+    fn of(file: Option<Arc<SettingsFile>>, environment: Environment) -> Result<Self, Finding> {
+        let sources = Sources::new(file.as_deref(), environment)?;
         Ok(Self(Arc::new(Loaded { file, is_unreadable: false, sources, asked: Mutex::default() })))
     }
 
@@ -147,13 +133,6 @@ impl Settings {
 
     fn asked(&self) -> std::sync::MutexGuard<'_, BTreeSet<String>> {
         self.0.asked.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl NamedFile {
-    fn read(path: Arc<Path>, location: PathBuf) -> Result<Self, Finding> {
-        let content = SettingsFile::read(&path, &location)?;
-        Ok(Self { path, location, content })
     }
 }
 

@@ -103,15 +103,20 @@ fn a_prefix_with_an_unset_placeholder_warns() {
 }
 
 #[test]
-fn wrong_keys_and_values_are_errors() {
-    boot(&["pool.size=3", "mode=sometimes", "pool.keep-alive=1.5s"])
-        .variable("SPRING_TASK_EXECUTION_POOL_MAXSIZ", "1")
-        .fails_with(&[
-            "app.properties:1: unknown key `spring.task.execution.pool.size`",
-            "one of auto, force",
-            "app.properties:3:",
-            "`SPRING_TASK_EXECUTION_POOL_MAX_SIZE`",
-        ]);
+fn wrong_values_are_errors() {
+    boot(&["mode=sometimes", "pool.keep-alive=1.5s"]).fails_with(&["one of auto, force", "app.properties:2:"]);
+}
+
+#[test]
+fn an_unknown_key_or_variable_draws_a_warning_with_the_nearest_one() {
+    let case = || boot(&["pool.core-sise=3", "pool.max-size=20"]).variable("SPRING_TASK_EXECUTION_POOL_MAXSIZ", "1");
+    case().gives(&["default max-size=20"]);
+    case().warns(&[
+        "app.properties:1: unknown key `spring.task.execution.pool.core-sise`",
+        "`spring.task.execution.pool.core-size`",
+        "variable SPRING_TASK_EXECUTION_POOL_MAXSIZ",
+        "`SPRING_TASK_EXECUTION_POOL_MAX_SIZE`",
+    ]);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Start-up and the environment belong to a process, so each case runs in a child of its own.
 
 use std::cell::Cell;
+use std::ffi::OsString;
 
 use offhand::{Executor, ExecutorBuilder, Guard, Settings, SettingsError};
 use tempfile::TempDir;
@@ -14,7 +15,8 @@ thread_local!(static CASES: Cell<usize> = const { Cell::new(0) });
 #[derive(Default)]
 pub struct Case {
     file: Option<(String, Vec<u8>)>,
-    variables: Vec<(String, String)>,
+    files_beside: Vec<(String, String)>,
+    variables: Vec<(String, OsString)>,
 }
 
 pub fn file(name: &str, content: impl AsRef<[u8]>) -> Case {
@@ -35,8 +37,14 @@ pub fn variable(name: &str, value: &str) -> Case {
 }
 
 impl Case {
-    pub fn variable(mut self, name: &str, value: &str) -> Self {
-        self.variables.push((name.to_owned(), value.to_owned()));
+    pub fn variable(mut self, name: &str, value: impl Into<OsString>) -> Self {
+        self.variables.push((name.to_owned(), value.into()));
+        self
+    }
+
+    /// Adds a file to the folder of the named one.
+    pub fn beside(mut self, name: &str, content: &str) -> Self {
+        self.files_beside.push((name.to_owned(), content.to_owned()));
         self
     }
 
@@ -92,8 +100,17 @@ impl Case {
         if let Some((name, content)) = &self.file {
             std::fs::write(folder.path().join(name), content).unwrap();
         }
+        for (name, content) in &self.files_beside {
+            std::fs::write(folder.path().join(name), content).unwrap();
+        }
         folder
     }
+}
+
+/// Replaces a file in one step, so that a watch never sees a part of it.
+pub fn replace_file(name: &str, content: &str) {
+    std::fs::write("new", content).unwrap();
+    std::fs::rename("new", name).unwrap();
 }
 
 pub fn mail() -> ExecutorBuilder {

@@ -102,8 +102,8 @@ fn lines_are_counted_past_blanks_and_continuations() {
 }
 
 #[test]
-fn a_malformed_file_fails_with_by_line_without_quoting_it() {
-    let cases: [(&str, &[u8], &str); 10] = [
+fn a_malformed_file_is_refused_by_line_without_quoting_it() {
+    let cases: [(&str, &[u8], &str); 9] = [
         ("app.toml", b"a =\xc2\xa01\n", "the line has a no-break space"),
         ("app.toml", b"a = 1\npassword = hunter2\n", "app.toml:2: not valid TOML"),
         ("app.yml", b"a: 1\nb: hunter2: x\n", "app.yml:2: not valid YAML"),
@@ -111,7 +111,6 @@ fn a_malformed_file_fails_with_by_line_without_quoting_it() {
         ("app.yml", b"a: 1\na: hunter2\n", "app.yml:2: repeats the key of line 1"),
         ("app.yml", b"password=hunter2\n", "app.yml:1: expected `key: value`"),
         ("app.properties", b"a=1\nb=hunter2\\uZZZZ\n", "app.properties:2: `\\u` needs"),
-        ("app.properties", b"a=1\nb=hunter2\xe9\n", "app.properties:2: this is not UTF-8"),
         ("app.properties", b"a\0=\0", "app.properties:1: this is not UTF-8"),
         ("app.ini", b"a=1\n", "must end in .toml, .yaml, .yml or .properties"),
     ];

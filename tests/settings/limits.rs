@@ -26,7 +26,7 @@ fn twenty_thousand_keys_are_read() {
 }
 
 #[test]
-fn deep_nesting_fails_with() {
+fn deep_nesting_is_refused() {
     let brackets = |depth| "[".repeat(depth) + &"]".repeat(depth);
     for depth in [70, 100_000] {
         assert_unreadable(file("app.yml", format!("a: {}", brackets(depth))), "nested deeper than the limit");
@@ -39,7 +39,7 @@ fn deep_nesting_fails_with() {
 }
 
 #[test]
-fn an_alias_bomb_fails_with() {
+fn an_alias_bomb_is_refused() {
     let bomb =
         "k0: &k0 x\n".to_owned() + &lines(30, |n| format!("k{0}: &k{0} [{1}]", n + 1, format!("*k{n}, ").repeat(9)));
     assert_unreadable(file("app.yml", bomb), "aliases expand past the limit");
@@ -49,7 +49,7 @@ fn an_alias_bomb_fails_with() {
 }
 
 #[test]
-fn a_long_key_above_many_values_fails_with() {
+fn a_long_key_above_many_values_is_refused() {
     assert_unreadable(
         file("app.toml", format!("{} = [{}]", "k".repeat(500_000), "1,".repeat(1000))),
         "limit of 16 MiB",

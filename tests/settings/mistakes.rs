@@ -2,7 +2,7 @@
 
 use offhand::Executor;
 
-use crate::case::{assert_says, file, properties, variable};
+use crate::case::{assert_effective, assert_says, file, mail, properties, variable};
 
 #[test]
 fn all_mistakes_come_at_once() {
@@ -68,7 +68,39 @@ fn a_broker_needs_the_feature() {
 
 #[test]
 fn an_executor_that_only_the_file_names_gets_a_warning() {
-    properties("offhand.executors.mial.core-size=3\n").warns(&["app.properties:1", "`mial`", "no task", "`mail`"]);
+    properties("offhand.executors.reports.core-size=3\n").warns(&["app.properties:1", "`reports`", "no task"]);
+}
+
+#[test]
+fn a_near_miss_for_an_executors_name_is_an_error() {
+    for (name, meant) in [("mial", "`mail`"), ("mails", "`mail`"), ("defualt", "`default`")] {
+        properties(&format!("offhand.executors.{name}.core-size=3")).fails_with(&["app.properties:1", name, meant]);
+    }
+}
+
+#[test]
+fn without_start_up_a_near_miss_stops_the_executor_that_was_meant() {
+    properties("offhand.executors.defualt.core-size=3").run(|| {
+        assert_says(&Executor::named("default").unwrap_err().to_string(), &["app.properties:1", "`defualt`"]);
+    });
+}
+
+#[test]
+fn a_near_miss_that_the_code_defines_is_an_executor_of_its_own() {
+    properties("offhand.executors.mails.core-size=3").run(|| {
+        let _guard = offhand::builder().executor("mail", mail()).executor("mails", mail()).start().unwrap();
+        assert_effective(&["mails core-size=3", "mail core-size=2"]);
+    });
+}
+
+#[test]
+fn a_near_miss_for_a_prefix_draws_a_warning() {
+    properties("ofhand.executors.mail.core-size=3\nspring.task.executor.pool.core-size=3\n").warns(&[
+        "app.properties:1",
+        "`offhand.executors.mail.core-size`",
+        "app.properties:2",
+        "`spring.task.execution.pool.core-size`",
+    ]);
 }
 
 #[test]

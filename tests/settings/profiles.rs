@@ -87,7 +87,7 @@ fn a_misspelt_profile_draws_a_warning() {
 }
 
 #[test]
-fn a_malformed_expression_fails_with() {
+fn a_malformed_expression_is_refused() {
     for expression in ["a & b | c", "(a", "a &", &"(".repeat(100_000)] {
         let error = properties(&format!("spring.config.activate.on-profile={expression}")).read().unwrap_err();
         assert_says(&error.to_string(), &["app.properties:1:", "expected profiles such as"]);

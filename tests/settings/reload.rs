@@ -7,7 +7,7 @@ use std::time::Duration;
 use offhand::settings::{effective, reload, watch, watch_with};
 use offhand::{Executor, ExecutorBuilder, Settings, SettingsError, TaskErrorKind};
 
-use crate::case::{Case, assert_effective, assert_says, keys_under, properties, start};
+use crate::case::{Case, assert_effective, assert_says, keys_under, properties, replace_file, start};
 use crate::support::{GIVE_UP, Gate, eventually};
 
 fn lines(lines: &str) -> String {
@@ -15,8 +15,7 @@ fn lines(lines: &str) -> String {
 }
 
 fn save(text: &str) {
-    fs::write("new", text).unwrap();
-    fs::rename("new", "app.properties").unwrap();
+    replace_file("app.properties", text);
 }
 
 fn running(first: &str, body: impl FnOnce(Executor)) {
@@ -59,17 +58,23 @@ fn a_bad_file_changes_no_executor() {
 }
 
 #[test]
-fn no_first_part_of_a_new_file_is_applied() {
-    running("mail.core-size=1;mail.max-size=20;mail.queue-capacity=100", |_| {
-        let whole = lines("mail.core-size=2;mail.max-size=30;mail.queue-capacity=200");
-        let before = effective().unwrap().to_string();
-        for length in 0..whole.len() {
-            save(&whole[..length]);
-            assert!(reload().is_err(), "{:?}", &whole[..length]);
-            assert_eq!(effective().unwrap().to_string(), before);
-        }
-        save(&whole);
-        assert_eq!(reload().unwrap().changes.len(), 3);
+fn a_file_that_lost_its_last_key_applies() {
+    running("mail.core-size=1;mail.max-size=20", |_| {
+        save(&lines("mail.core-size=1"));
+        reload().unwrap();
+        assert_effective(&["mail core-size=1", "mail max-size=10"]);
+        save("");
+        reload().unwrap();
+        assert_effective(&["mail core-size=2"]);
+    });
+}
+
+#[test]
+fn a_file_without_a_final_line_break_applies() {
+    running("mail.core-size=1", |_| {
+        save(lines("mail.core-size=3").trim_end());
+        reload().unwrap();
+        assert_effective(&["mail core-size=3"]);
     });
 }
 

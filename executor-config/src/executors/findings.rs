@@ -1,8 +1,11 @@
 //! The errors and warnings of one pass over the settings.
 
+use std::cmp::Ordering;
+
 use crate::error::Finding;
 
 const MAX_ERRORS: usize = 100;
+const MAX_WARNINGS: usize = 100;
 
 /// The executors that an error concerns.
 #[derive(PartialEq)]
@@ -25,6 +28,14 @@ impl Findings {
         } else if !self.is_full() {
             let rest = Finding::anywhere(format!("the settings have more than {MAX_ERRORS} mistakes; fix these first"));
             self.errors.push((Affects::All, rest));
+        }
+    }
+
+    pub fn warn(&mut self, finding: Finding) {
+        match self.warnings.len().cmp(&MAX_WARNINGS) {
+            Ordering::Less => self.warnings.push(finding),
+            Ordering::Equal => self.warnings.push(Finding::anywhere("the settings have more warnings than these")),
+            Ordering::Greater => {}
         }
     }
 

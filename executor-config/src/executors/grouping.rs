@@ -13,6 +13,7 @@ use crate::spelling::{canonical, is_near, levels, nearest, relaxed};
 
 const OWN: &str = "offhand.executors";
 const BOOT: &str = "spring.task.execution";
+const DAMAGED_KEY: &str = "the key is not UTF-8 text; save the file as UTF-8";
 const MAX_EXECUTORS: usize = 1000;
 
 #[derive(Clone, Copy)]
@@ -61,7 +62,7 @@ pub(super) fn group_by_executor<'a>(
 ) -> Vec<ExecutorEntries<'a>> {
     let mut grouping = Grouping { executors: Vec::new(), by_relaxed_name: HashMap::new(), called, findings };
     defined.iter().for_each(|name| grouping.add(name));
-    for read in [Grouping::boot_key, Grouping::own_key] {
+    for read in [Grouping::boot_key, Grouping::own_key, Grouping::foreign_key] {
         for entry in sources.file_entries() {
             if grouping.findings.is_full() {
                 return grouping.executors;
@@ -89,7 +90,7 @@ impl<'a> Grouping<'a, '_> {
         match BOOT_KEYS.iter().find(|alias| canonical(alias.name) == key) {
             Some(alias) => self.assign(DEFAULT, KeyOrAlias::Alias(alias), entry),
             None if is_group && entry.value.is_empty() => {}
-            None => self.unknown(Some(DEFAULT), entry, &format!("{BOOT}.{}", nearest_boot_key(&key))),
+            None => self.ignored(entry, &format!("{BOOT}.{}", nearest_boot_key(&key))),
         }
     }
 
@@ -97,12 +98,15 @@ impl<'a> Grouping<'a, '_> {
         let Some(rest) = Environment::after(&entry.key, BOOT) else { return };
         match BOOT_KEYS.iter().find(|alias| relaxed(alias.name) == relaxed(rest)) {
             Some(alias) => self.assign(DEFAULT, KeyOrAlias::Alias(alias), entry),
-            None => self.unknown(Some(DEFAULT), entry, &variable(&[BOOT, nearest_boot_key(rest)])),
+            None => self.ignored(entry, &variable(&[BOOT, nearest_boot_key(rest)])),
         }
     }
 
     fn own_key(&mut self, entry: &'a Entry) {
         let Some(inside) = below(&entry.key, "offhand") else { return };
+        if entry.is_damaged(&entry.key) {
+            return self.findings.error(None, entry.finding(DAMAGED_KEY));
+        }
         let empty = entry.value.is_empty();
         let Some(rest) = below(&entry.key, OWN) else {
             if !(inside.is_empty() && empty) {
@@ -137,6 +141,25 @@ impl<'a> Grouping<'a, '_> {
                         self.unknown(Some(&executor), entry, &known);
                     }
                 }
+            }
+        }
+    }
+
+    /// A key outside our prefixes belongs to the program, so a doubtful one draws only a warning.
+    fn foreign_key(&mut self, entry: &'a Entry) {
+        if below(&entry.key, "offhand").is_some() {
+            return;
+        }
+        if entry.is_damaged(&entry.key) {
+            return self.findings.warn(entry.finding(DAMAGED_KEY));
+        }
+        let levels = levels(&entry.key);
+        for prefix in [OWN, BOOT] {
+            let Some((written, rest)) = levels.split_at_checked(prefix.split('.').count()) else { continue };
+            let written = written.join(".");
+            // A prefix that differs only in punctuation is no slip. It is a line that starts with `//` or `;`.
+            if !rest.is_empty() && relaxed(&written) != relaxed(prefix) && is_near(&written, prefix) {
+                self.ignored(entry, &format!("{prefix}.{}", rest.join(".")));
             }
         }
     }
@@ -234,8 +257,12 @@ impl<'a> Grouping<'a, '_> {
     }
 
     fn unknown(&mut self, executor: Option<&str>, entry: &Entry, known: &str) {
-        let message = format!("unknown key {}; the nearest known key is {}", quoted(&entry.key), quoted(known));
-        self.findings.error(executor, Finding::at(&entry.origin, message));
+        self.findings.error(executor, Finding::at(&entry.origin, unknown_key(entry, known)));
+    }
+
+    /// Boot ignores the keys that it does not know, so real files have some, and they must not stop start-up.
+    fn ignored(&mut self, entry: &Entry, known: &str) {
+        self.findings.warn(Finding::at(&entry.origin, unknown_key(entry, known) + ". The unknown key is ignored"));
     }
 
     fn no_executor(&mut self, entry: &Entry, name: &str) {
@@ -260,6 +287,10 @@ impl<'a> Grouping<'a, '_> {
                 .error(Some(executor), Finding::at(&entry.origin, format!("executor `{executor}`: {message}")));
         }
     }
+}
+
+fn unknown_key(entry: &Entry, known: &str) -> String {
+    format!("unknown key {}; the nearest known key is {}", quoted(&entry.key), quoted(known))
 }
 
 /// The levels of `key` after `prefix`, if it starts with that.

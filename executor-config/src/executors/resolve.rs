@@ -45,7 +45,7 @@ pub(crate) struct Resolved {
 
 impl Program {
     pub fn resolve(&self, sources: &Sources, findings: &mut Findings) -> Vec<Resolved> {
-        findings.warnings.extend_from_slice(sources.warnings());
+        sources.warnings().iter().for_each(|warning| findings.warn(warning.clone()));
         let defined: Vec<_> = self.defined.keys().map(String::as_str).collect();
         let groups = group_by_executor(sources, &defined, &self.called, findings);
         groups.into_iter().map(|entries| self.resolve_one(entries, sources, findings)).collect()
@@ -66,7 +66,8 @@ impl Program {
         settings.sort_by_key(|(setting, _)| setting.name() != KIND);
         for (setting, entry) in settings {
             match resolved.apply(setting, entry, sources) {
-                Ok(warning) => findings.warnings.extend(warning),
+                Ok(None) => {}
+                Ok(Some(warning)) => findings.warn(warning),
                 Err(error) => findings.error(Some(&resolved.name), error),
             }
         }
@@ -74,7 +75,7 @@ impl Program {
             resolved.keep_growth_order(code);
         }
         self.check_broker(&resolved, findings);
-        findings.warnings.extend(self.unused(&resolved));
+        self.check_name(&resolved, findings);
         resolved
     }
 
@@ -92,17 +93,20 @@ impl Program {
         }
     }
 
-    fn unused(&self, resolved: &Resolved) -> Option<Finding> {
+    /// A misspelt name creates a new executor, and the executor that was meant would keep its defaults.
+    fn check_name(&self, resolved: &Resolved, findings: &mut Findings) {
         let name = resolved.name.as_str();
-        if self.defined.contains_key(name) || self.called.contains(&name) {
-            return None;
+        let known = || self.defined.keys().map(String::as_str).chain(self.called.iter().copied());
+        let Some(mention) = resolved.mention.as_ref().filter(|_| known().all(|known| known != name)) else { return };
+        let unused = format!("executor {} exists only in the settings, and no task names it", quoted(name));
+        match nearest(name, known().filter(|known| is_near(name, known))) {
+            Some(meant) => {
+                let advice = "Correct the name, or define the executor in the code if it is a separate one";
+                let message = format!("{unused}; did you mean {}? {advice}", quoted(meant));
+                findings.error(Some(meant), Finding::at(mention, message));
+            }
+            None => findings.warn(Finding::at(mention, unused)),
         }
-        let mut message = format!("executor {} exists only in the settings, and no task names it", quoted(name));
-        let known = self.defined.keys().map(String::as_str).chain(self.called.iter().copied());
-        if let Some(near) = nearest(name, known).filter(|near| is_near(name, near)) {
-            message += &format!("; did you mean {}?", quoted(near));
-        }
-        Some(Finding::at(resolved.mention.as_ref()?, message))
     }
 }
 

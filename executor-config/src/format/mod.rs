@@ -36,14 +36,19 @@ pub(crate) enum Format {
     Properties,
 }
 
+/// If a profile has files in several formats, a later format here wins. Boot has the same order.
+const EXTENSIONS: [(&str, Format); 4] =
+    [("toml", Format::Toml), ("yaml", Format::Yaml), ("yml", Format::Yaml), ("properties", Format::Properties)];
+
+/// The position of a file's extension among those that we read, where a higher one wins.
+pub(crate) fn precedence(path: &Path) -> Option<usize> {
+    let extension = path.extension()?;
+    EXTENSIONS.iter().position(|(known, _)| extension.eq_ignore_ascii_case(known))
+}
+
 impl Format {
     pub fn of(path: &Path) -> Option<Self> {
-        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
-            "toml" => Some(Self::Toml),
-            "yaml" | "yml" => Some(Self::Yaml),
-            "properties" => Some(Self::Properties),
-            _ => None,
-        }
+        precedence(path).map(|index| EXTENSIONS[index].1)
     }
 
     pub fn parse(self, text: &str) -> Result<Vec<Document>, Malformed> {

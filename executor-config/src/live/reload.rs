@@ -90,7 +90,6 @@ impl SettingsStore {
         let new_warnings = warnings.iter().filter(|warning| !state.warnings.contains(warning));
         report.warnings = new_warnings.map(Finding::to_string).collect();
 
-        settings.check_complete(&state.settings)?;
         refuse_any(revisions.iter().flat_map(Revision::faults).collect())?;
         for revision in revisions {
             revision.apply(&mut state)?;

@@ -1,10 +1,11 @@
-//! Reloads when the file changes.
+//! Reloads when the settings file, or the file of a profile, changes.
 //!
-//! It compares the file's content, which works alike for editors that replace the file, mounted
+//! It compares the files' contents, which works alike for editors that replace the file, mounted
 //! volumes that swap a link, and file systems with coarse clocks or no change events.
 
+use std::io::ErrorKind;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -15,7 +16,7 @@ use super::reload::Reloaded;
 use super::store::SettingsStore;
 use crate::SettingsError;
 use crate::error::Finding;
-use crate::source::SettingsFile;
+use crate::source::{SettingsFile, profile_files_beside};
 
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(10);
 
@@ -56,13 +57,24 @@ impl SettingsStore {
 fn poll(location: &Path, interval: Duration, stopped: &Receiver<()>, mut reload: impl FnMut()) {
     let (mut previous, mut handled) = (None, None);
     while stopped.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
-        let content = Some(SettingsFile::bytes(location).map_err(|error| error.kind()));
+        let content = Some(contents(location));
         if content == previous && content != handled {
             reload();
             handled.clone_from(&content);
         }
         previous = content;
     }
+}
+
+/// This includes the files of inactive profiles, because an edit to the named file may have just made one active.
+fn contents(named: &Path) -> Vec<(PathBuf, Result<Vec<u8>, ErrorKind>)> {
+    let beside =
+        profile_files_beside(named).unwrap_or_default().into_iter().map(|file| named.with_file_name(file.name));
+    let read = |location: PathBuf| {
+        let content = SettingsFile::bytes(&location).map_err(|error| error.kind());
+        (location, content)
+    };
+    std::iter::once(named.to_owned()).chain(beside).map(read).collect()
 }
 
 impl Drop for Watch {

@@ -14,15 +14,17 @@ pub(crate) struct Environment(Arc<BTreeMap<String, Vec<Entry>>>);
 
 impl Environment {
     pub fn of_process() -> Self {
-        let text = |os: std::ffi::OsString| os.to_string_lossy().into_owned();
-        Self::of(std::env::vars_os().map(|(name, value)| (text(name), text(value))))
+        Self::of(std::env::vars_os().map(|(name, value)| {
+            let key = name.to_string_lossy().into_owned();
+            let is_lossy = value.to_str().is_none();
+            Entry { origin: Origin::Variable(key.clone()), key, value: value.to_string_lossy().into_owned(), is_lossy }
+        }))
     }
 
-    pub fn of(variables: impl IntoIterator<Item = (String, String)>) -> Self {
+    fn of(variables: impl IntoIterator<Item = Entry>) -> Self {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
-        for (key, value) in variables {
-            let origin = Origin::Variable(key.clone());
-            groups.entry(relaxed(&key)).or_default().push(Entry { key, value, origin });
+        for variable in variables {
+            groups.entry(relaxed(&variable.key)).or_default().push(variable);
         }
         // Boot's order: upper case wins over lower, then `CORESIZE` over `CORE_SIZE`.
         for group in groups.values_mut() {

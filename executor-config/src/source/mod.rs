@@ -1,9 +1,10 @@
-//! The file and the environment as one map of relaxed keys.
+//! The files and the environment as one map of relaxed keys.
 
 mod environment;
 mod file;
 mod placeholders;
 mod profile_expression;
+mod profile_files;
 mod profiles;
 
 use std::collections::HashMap;
@@ -11,6 +12,7 @@ use std::collections::HashMap;
 pub(crate) use environment::Environment;
 pub(crate) use file::SettingsFile;
 pub(crate) use placeholders::{Unset, has_placeholder};
+pub(crate) use profile_files::profile_files_beside;
 
 use crate::Origin;
 use crate::error::{Finding, quoted};
@@ -22,10 +24,17 @@ pub(crate) struct Entry {
     pub key: String,
     pub value: String,
     pub origin: Origin,
+    /// Whether the entry's file or variable had bytes that are not UTF-8. Decoding replaced those.
+    pub is_lossy: bool,
 }
 
 impl Entry {
-    /// A finding about this entry, which names it once: a variable's place is its name.
+    /// Whether decoding replaced bytes in `text`, which is this entry's key or its value.
+    pub fn is_damaged(&self, text: &str) -> bool {
+        self.is_lossy && text.contains(char::REPLACEMENT_CHARACTER)
+    }
+
+    /// A finding about this entry. It quotes the key, unless the origin is a variable and so names it already.
     pub fn finding(&self, message: impl std::fmt::Display) -> Finding {
         match self.origin {
             Origin::Variable(_) => Finding::at(&self.origin, message.to_string()),
@@ -36,7 +45,7 @@ impl Entry {
 
 pub(crate) struct Sources {
     environment: Environment,
-    /// From the documents that apply, in the file's order.
+    /// The entries of the files and documents that apply. A later entry wins.
     entries: Vec<Entry>,
     /// The last entry for each canonical key.
     latest: HashMap<String, usize>,
@@ -45,8 +54,8 @@ pub(crate) struct Sources {
 
 impl Sources {
     pub fn new(file: Option<&SettingsFile>, environment: Environment) -> Result<Self, Finding> {
-        let documents = file.map(SettingsFile::documents).unwrap_or_default();
-        let (entries, warnings) = profiles::active_entries(documents, &environment)?;
+        let active = file.map(|file| profiles::active_entries(file, &environment));
+        let (entries, warnings) = active.transpose()?.unwrap_or_default();
         Ok(Self { warnings, ..Self::of(entries, environment) })
     }
 
@@ -76,7 +85,8 @@ impl Sources {
     pub fn find_joined(&self, key: &str) -> Option<Entry> {
         let items = self.find_list(key);
         let values: Vec<_> = items.iter().map(|item| item.value.as_str()).collect();
-        Some(Entry { value: values.join(","), ..(*items.first()?).clone() })
+        let is_lossy = items.iter().any(|item| item.is_lossy);
+        Some(Entry { value: values.join(","), is_lossy, ..(*items.first()?).clone() })
     }
 
     /// A later list replaces an earlier one whole.

@@ -5,7 +5,7 @@ use crate::error::{Finding, quoted};
 
 const OPEN: &str = "${";
 const MAX_DEPTH: usize = 32;
-/// For one value: a few keys that each name the next twice would otherwise expand without end.
+/// The limit for one value. Without it, a few keys that each name the next one twice would fill memory.
 const MAX_PLACEHOLDERS: usize = 1000;
 const MAX_BYTES: usize = 64 << 10;
 
@@ -28,7 +28,7 @@ impl Sources {
     /// The value of `entry`, with its placeholders filled in.
     pub fn expand(&self, entry: &Entry, unset: Unset) -> Result<String, Finding> {
         let mut expansion = Expansion { sources: self, unset, chain: vec![entry], placeholders: 0, bytes: 0 };
-        expansion.text(&entry.value, 0).map_err(|reason| entry.finding(reason))
+        expansion.value_of(entry, 0).map_err(|reason| entry.finding(reason))
     }
 }
 
@@ -42,6 +42,15 @@ struct Expansion<'a> {
 }
 
 impl Expansion<'_> {
+    fn value_of(&mut self, entry: &Entry, depth: usize) -> Result<String, String> {
+        if entry.is_damaged(&entry.value) {
+            let whose =
+                if depth == 0 { "its value".to_owned() } else { format!("the value of {}", quoted(&entry.key)) };
+            return Err(format!("{whose} is not UTF-8 text; save it as UTF-8"));
+        }
+        self.text(&entry.value, depth)
+    }
+
     fn text(&mut self, text: &str, depth: usize) -> Result<String, String> {
         let mut expanded = String::new();
         let mut rest = text;
@@ -88,7 +97,7 @@ impl Expansion<'_> {
         if self.bytes > MAX_BYTES {
             return Err(format!("its placeholders bring in more than the limit of {} KiB", MAX_BYTES >> 10));
         }
-        let value = self.text(&entry.value, depth)?;
+        let value = self.value_of(entry, depth)?;
         self.chain.pop();
         Ok(value)
     }

@@ -1,19 +1,17 @@
 //! Spring's profile expressions: `prod & (eu | !us)`.
 
-use std::collections::BTreeSet;
-
 pub(super) const OPERATORS: [char; 5] = ['(', ')', '&', '|', '!'];
 const MAX_DEPTH: usize = 32;
 
 /// `None` if the expression is malformed, which includes mixing `&` and `|` without brackets.
-pub(super) fn matches(expression: &str, profiles: &BTreeSet<String>) -> Option<bool> {
+pub(super) fn matches(expression: &str, profiles: &[String]) -> Option<bool> {
     let mut reader = Reader { rest: expression, profiles };
     reader.expression(0).filter(|_| reader.rest.trim().is_empty())
 }
 
 struct Reader<'a> {
     rest: &'a str,
-    profiles: &'a BTreeSet<String>,
+    profiles: &'a [String],
 }
 
 impl Reader<'_> {
@@ -42,7 +40,7 @@ impl Reader<'_> {
             let (name, rest) = self.rest.split_at(self.rest.find(OPERATORS).unwrap_or(self.rest.len()));
             self.rest = rest;
             let name = name.trim();
-            (!name.is_empty()).then(|| self.profiles.contains(name))
+            (!name.is_empty()).then(|| self.profiles.iter().any(|profile| profile == name))
         }
     }
 
