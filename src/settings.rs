@@ -13,7 +13,8 @@ pub use offhand_config::{
     Change, EffectiveSetting, EffectiveSettings, Expected, FromSetting, Origin, Reloaded, Settings, SettingsError,
     Watch,
 };
-use offhand_core::hooks::{self, ExternalSettings, Plan, Registry};
+use offhand_core::hooks::{self, ExecutorEntry, ExternalSettings, Plan, Registry};
+use offhand_core::{BoxError, ExecutorBuilder};
 
 /// The settings as they were at start-up, or at the last reload that succeeded.
 ///
@@ -89,8 +90,8 @@ pub(crate) fn load(config: Option<&Path>) -> Arc<dyn ExternalSettings> {
 struct Configured(SettingsStore);
 
 impl ExternalSettings for Configured {
-    fn settings(&self) -> &dyn Any {
-        self.0.at_start()
+    fn define(&self, entry: &ExecutorEntry) -> Result<ExecutorBuilder, BoxError> {
+        self.0.define(entry)
     }
 
     fn apply(&self, plan: &mut Plan) {
@@ -102,6 +103,10 @@ impl ExternalSettings for Configured {
     #[cfg(feature = "amqp")]
     fn check_servers(&self) -> Vec<offhand_core::Problem> {
         offhand_amqp::hooks::check_brokers()
+    }
+
+    fn late_variables(&self, executor: &str) -> Option<String> {
+        self.0.late_variables(executor)
     }
 
     fn started(self: Arc<Self>, _registry: &'static Registry) {

@@ -94,10 +94,13 @@ pub fn enter_main(options: MainOptions) -> Guard {
     if let Some(path) = options.config {
         builder.0.settings_file(path.into());
     }
-    builder.start().unwrap_or_else(|error| {
-        hooks::stderr_line(format_args!("cannot start: {error}"));
-        std::process::exit(1)
-    })
+    builder.start().unwrap_or_else(|error| exit_unstarted(error))
+}
+
+/// Says why the program cannot start, and exits with status 1.
+pub(crate) fn exit_unstarted(reason: impl fmt::Display) -> ! {
+    hooks::stderr_line(format_args!("cannot start: {reason}"));
+    std::process::exit(1)
 }
 
 /// As [`enter_main`], around the body of an `async fn main`.

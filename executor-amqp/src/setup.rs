@@ -104,5 +104,7 @@ pub(crate) fn binding(executor: &str, first_user: impl FnOnce() -> String) -> Op
     if hooks::in_test_scope() {
         return None;
     }
-    bindings(hooks::registry(first_user)?).get(executor)
+    let registry = hooks::registry(first_user)?;
+    // If the executor is unavailable, the call takes the local path, which fails with the reason.
+    bindings(registry).get(executor).filter(|_| registry.get_for_call(executor).is_ok())
 }

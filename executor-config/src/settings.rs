@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::error::{Finding, SettingsError, quoted};
@@ -64,12 +64,6 @@ impl Settings {
         Ok(Some(value))
     }
 
-    /// Reads the file that the environment names, or else the one that the code does.
-    pub(crate) fn load(in_code: Option<&Path>) -> Result<Self, Finding> {
-        let named = std::env::var_os(FILE_VARIABLE).filter(|path| !path.is_empty());
-        Self::read(named.as_deref().map(Path::new).or(in_code), Environment::of_process())
-    }
-
     /// What `#[executor]` functions get when the file cannot be read. Every read is an error, so
     /// that no function uses its fallback in place of the file's value.
     pub(crate) fn unreadable() -> Self {
@@ -84,25 +78,35 @@ impl Settings {
         Self::of(Some(Arc::new(file)), self.sources().environment().clone())
     }
 
+    /// The settings that the same content of the named file gives under another environment.
+    pub(crate) fn under(&self, environment: Environment) -> Result<Self, Finding> {
+        Self::of(self.0.file.clone(), environment)
+    }
+
     pub(crate) fn sources(&self) -> &Sources {
         &self.0.sources
+    }
+
+    /// The file's path as it was given.
+    pub(crate) fn path(&self) -> Option<&Path> {
+        self.0.file.as_ref().map(|file| &*file.path)
     }
 
     pub(crate) fn location(&self) -> Result<&Path, Finding> {
         self.0.file.as_ref().map(|file| &*file.location).ok_or_else(no_file)
     }
 
-    /// The keys that have been asked for so far.
+    /// The keys that have been asked for since the last call of this function.
     pub(crate) fn take_asked(&self) -> BTreeSet<String> {
         std::mem::take(&mut self.asked())
     }
 
-    pub(crate) fn differs_in(&self, other: &Self, key: &str) -> bool {
-        let value = |settings: &Self| settings.text(key).ok().flatten().map(|(text, _)| text);
-        value(self) != value(other)
+    /// The value of `key` as text, for comparing two readings. This does not count as asking for the key.
+    pub(crate) fn peek(&self, key: &str) -> Option<String> {
+        self.text(key).ok().flatten().map(|(text, _)| text)
     }
 
-    fn read(path: Option<&Path>, environment: Environment) -> Result<Self, Finding> {
+    pub(crate) fn read(path: Option<&Path>, environment: Environment) -> Result<Self, Finding> {
         let file = path
             .map(|path| SettingsFile::read(path.into(), std::path::absolute(path).unwrap_or_else(|_| path.to_owned())));
         Self::of(file.transpose()?.map(Arc::new), environment)
@@ -134,6 +138,12 @@ impl Settings {
     fn asked(&self) -> std::sync::MutexGuard<'_, BTreeSet<String>> {
         self.0.asked.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// The file that the environment names now, or else the one that the code names.
+pub(crate) fn named_file(in_code: Option<&Path>) -> Option<PathBuf> {
+    let in_environment = std::env::var_os(FILE_VARIABLE).filter(|path| !path.is_empty());
+    in_environment.map(PathBuf::from).or(in_code.map(Path::to_owned))
 }
 
 fn no_file() -> Finding {

@@ -2,17 +2,18 @@
 
 use proc_macro2::{Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use syn::{Error, Expr, LitBool, Result};
+use syn::{Attribute, Error, Expr, ExprPath, LitBool, Result};
 
 use crate::function::Function;
 use crate::options::{self, Entry};
 use crate::paths::{CratePath, hidden_variable};
 use crate::{types, with_error};
 
-const EXPECTED: &str = "`config = \"path\"`, `signals = false` or `crate = path`";
+const EXPECTED: &str = "`before = function`, `config = \"path\"`, `signals = false` or `crate = path`";
 
 #[derive(Default)]
 struct Options {
+    before: Option<ExprPath>,
     config: Option<Expr>,
     signals: Option<LitBool>,
     krate: CratePath,
@@ -36,6 +37,10 @@ fn expand(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
         Some(LitBool { value: false, .. }) => quote!(LeaveAlone),
         _ => quote!(Drain),
     };
+    let before = options.before.as_ref().map(|function| {
+        let name = function.to_token_stream().to_string().replace(' ', "");
+        quote!(#private::call_before(#name, #function);)
+    });
     let options = quote! {
         #private::MainOptions {
             config: ::core::option::Option::#config,
@@ -52,13 +57,38 @@ fn expand(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
     if let syn::Type::Never(_) = types::peel(&main.output()) {
         statements = quote!(match { #statements } {});
     }
-    main.set_statements(statements);
+    if let Some(before) = before.as_ref().filter(|_| starts_a_runtime(&main)) {
+        main.set_statements(statements);
+        return Ok(wrap_in_plain_main(main, before));
+    }
+    main.set_statements(quote!(#before #statements));
     Ok(main.into_token_stream())
+}
+
+/// Whether an attribute such as `#[tokio::main]` will turn this function into a plain `main`.
+fn starts_a_runtime(main: &Function) -> bool {
+    let is_main = |attribute: &Attribute| attribute.path().segments.last().is_some_and(|last| last.ident == "main");
+    main.sig.asyncness.is_some() && main.sig.inputs.is_empty() && main.attrs.iter().any(is_main)
+}
+
+/// Runs `before` ahead of the runtime. Setting a variable is sound only while the process has one thread, and the
+/// runtime reads variables of its own.
+fn wrap_in_plain_main(mut inner: Function, before: &TokenStream) -> TokenStream {
+    let mut outer = inner.clone();
+    outer.sig.asyncness = None;
+    (outer.attrs, inner.attrs) = inner.attrs.into_iter().partition(|attribute| attribute.path().is_ident("doc"));
+    inner.vis = syn::Visibility::Inherited;
+    let name = &inner.sig.ident;
+    outer.set_statements(quote!(#inner #before #name()));
+    outer.into_token_stream()
 }
 
 fn parse_options(tokens: TokenStream) -> Result<Options> {
     let mut this = Options::default();
     options::parse(tokens, &mut this.krate, |entry| match entry {
+        Entry::Key(key, input) if key == "before" => {
+            options::set_once(&mut this.before, function_path(options::value(input)?)?, &key)
+        }
         Entry::Key(key, input) if key == "config" => options::set_once(&mut this.config, options::value(input)?, &key),
         Entry::Key(key, input) if key == "signals" => {
             options::set_once(&mut this.signals, options::value(input)?, &key)
@@ -66,6 +96,18 @@ fn parse_options(tokens: TokenStream) -> Result<Options> {
         other => Err(options::unknown(&other, EXPECTED)),
     })?;
     Ok(this)
+}
+
+fn function_path(value: Expr) -> Result<ExprPath> {
+    match value {
+        Expr::Path(path) => Ok(path),
+        // A `macro_rules!` fragment arrives in an invisible group.
+        Expr::Group(group) => function_path(*group.expr),
+        other => Err(Error::new_spanned(
+            other,
+            "expected the path of a function, without quotes or `()`, as in `before = dotenvy::dotenv`",
+        )),
+    }
 }
 
 fn parse_main(item: TokenStream) -> Result<(Function, Group)> {

@@ -64,9 +64,14 @@ pub fn async_configurer(options: TokenStream, item: TokenStream) -> TokenStream 
 ///
 /// | Option | Meaning |
 /// |---|---|
+/// | `before = function` | Calls that function before offhand reads any setting |
 /// | `config = "path"` | The settings file; any `&'static str`, such as a `concat!` |
 /// | `signals = false` | Leaves SIGTERM and SIGINT alone, in place of draining on them |
 /// | `crate = path` | Where `offhand` is, if the dependency is renamed or re-exported |
+///
+/// `before` is the place to load a `.env` file or to install a rustls provider. The function takes
+/// no arguments, and returns `()` or a `Result`. An `Err` is printed, and the process exits with
+/// status 1. Above `#[tokio::main]`, the function runs before the runtime starts.
 #[proc_macro_attribute]
 pub fn enable_async(options: TokenStream, item: TokenStream) -> TokenStream {
     enable::attribute(options.into(), item.into()).into()

@@ -1,5 +1,6 @@
 //! What the attributes expand to. None of it is public API.
 
+mod before;
 mod call;
 mod lend;
 mod probe;
@@ -9,6 +10,7 @@ mod send_check;
 pub use offhand_core::hooks::*;
 pub use offhand_macros::deferred_task;
 
+pub use self::before::call_before;
 pub use self::call::{hand_over, hand_over_async, refused, refused_async};
 pub use self::lend::{as_impl_as_ref, as_impl_into, copy, share};
 pub use self::probe::{FindErr, Probe, no_err};

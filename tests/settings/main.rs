@@ -10,6 +10,7 @@ mod environment;
 mod example;
 mod formats;
 mod keys;
+mod late_variables;
 mod limits;
 mod mistakes;
 mod own_keys;

@@ -8,7 +8,6 @@ const MAX_ERRORS: usize = 100;
 const MAX_WARNINGS: usize = 100;
 
 /// The executors that an error concerns.
-#[derive(PartialEq)]
 pub(crate) enum Affects {
     Nothing,
     Executor(String),

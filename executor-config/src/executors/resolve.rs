@@ -1,6 +1,6 @@
 //! Lays the settings over what the code defines.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use offhand_core::Kind;
 use offhand_core::hooks::{DEFAULT_EXECUTOR, Options};
@@ -30,10 +30,13 @@ pub(crate) struct Program {
     pub defined: BTreeMap<String, Options>,
     /// The names of executors that tasks use.
     pub called: Vec<&'static str>,
+    /// For each executor, the program's own keys that its `#[executor]` function read.
+    pub own_keys: BTreeMap<String, BTreeSet<String>>,
     pub brokers: Brokers,
 }
 
 /// One executor, with the settings applied.
+#[derive(PartialEq)]
 pub(crate) struct Resolved {
     pub name: String,
     pub values: Values,
@@ -44,6 +47,10 @@ pub(crate) struct Resolved {
 }
 
 impl Program {
+    pub fn new(brokers: Brokers) -> Self {
+        Self { defined: BTreeMap::new(), called: Vec::new(), own_keys: BTreeMap::new(), brokers }
+    }
+
     pub fn resolve(&self, sources: &Sources, findings: &mut Findings) -> Vec<Resolved> {
         sources.warnings().iter().for_each(|warning| findings.warn(warning.clone()));
         let defined: Vec<_> = self.defined.keys().map(String::as_str).collect();

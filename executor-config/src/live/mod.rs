@@ -2,6 +2,7 @@
 
 mod applied;
 mod effective;
+mod late_variables;
 mod reload;
 mod store;
 mod watch;

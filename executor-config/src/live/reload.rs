@@ -1,6 +1,6 @@
 //! Reads the file again, and changes the running executors: all of them, or none.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use offhand_core::hooks::{Registry, faults_in_change, reconfigure};
@@ -83,7 +83,8 @@ impl SettingsStore {
         }
         let removed = state.executors.keys().filter(|name| !wanted.contains_key(*name));
         report.needs_restart.extend(removed.map(|name| format!("executor {} needs a restart to go", quoted(name))));
-        let read_once = state.read_at_start.iter().filter(|key| settings.differs_in(self.at_start(), key));
+        let read_at_start: BTreeSet<_> = state.program.own_keys.values().flatten().collect();
+        let read_once = read_at_start.into_iter().filter(|key| settings.peek(key) != self.at_start().peek(key));
         report
             .needs_restart
             .extend(read_once.map(|key| format!("{} was read at start-up, and needs a restart", quoted(key))));

@@ -1,22 +1,27 @@
 //! The settings of one set-up, from start-up on.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use offhand_core::hooks::{
-    Definition, Plan, Registry, options_of, options_of_mut, problem_of, problem_of_all, problem_of_none, warn,
+    Definition, ExecutorEntry, Plan, Registry, options_of, options_of_mut, problem_of, problem_of_all, problem_of_none,
+    warn,
 };
-use offhand_core::{Executor, ExecutorBuilder};
+use offhand_core::{BoxError, Executor, ExecutorBuilder};
 
 use super::EffectiveSettings;
 use super::applied::Applied;
+use super::late_variables::LateVariables;
 use crate::error::Finding;
 use crate::executors::{Affects, Brokers, Findings, Program, Remote, Resolved};
+use crate::settings::{FILE_VARIABLE, named_file};
+use crate::source::Environment;
 use crate::{Settings, SettingsError};
 
 /// Applies the settings to a set-up, and keeps what a later print or reload needs.
 pub struct SettingsStore {
+    file_in_code: Option<PathBuf>,
     at_start: Settings,
     unreadable: Option<Finding>,
     state: Mutex<State>,
@@ -25,8 +30,6 @@ pub struct SettingsStore {
 pub(super) struct State {
     pub settings: Settings,
     pub program: Program,
-    /// The program's own keys that `#[executor]` functions read.
-    pub read_at_start: BTreeSet<String>,
     pub executors: BTreeMap<String, Applied>,
     /// The warnings that have been reported, so that a reload reports only new ones.
     pub warnings: Vec<Finding>,
@@ -35,23 +38,17 @@ pub(super) struct State {
 impl SettingsStore {
     /// Reads the settings. A failure is kept for [`apply`](Self::apply).
     pub fn load(in_code: Option<&Path>, brokers: Brokers) -> Self {
-        let (settings, unreadable) = match Settings::load(in_code) {
+        let (settings, unreadable) = match Settings::read(named_file(in_code).as_deref(), Environment::of_process()) {
             Ok(settings) => (settings, None),
             Err(failure) => (Settings::unreadable(), Some(failure)),
         };
-        let program = Program { defined: BTreeMap::new(), called: Vec::new(), brokers };
-        let state = State {
-            settings: settings.clone(),
-            program,
-            read_at_start: BTreeSet::new(),
-            executors: BTreeMap::new(),
-            warnings: Vec::new(),
-        };
-        Self { at_start: settings, unreadable, state: Mutex::new(state) }
+        let program = Program::new(brokers);
+        let state = State { settings: settings.clone(), program, executors: BTreeMap::new(), warnings: Vec::new() };
+        Self { file_in_code: in_code.map(Path::to_owned), at_start: settings, unreadable, state: Mutex::new(state) }
     }
 
     /// The settings as they were at start-up.
-    pub fn at_start(&self) -> &Settings {
+    pub(super) fn at_start(&self) -> &Settings {
         &self.at_start
     }
 
@@ -60,13 +57,19 @@ impl SettingsStore {
         Ok(self.readable_state()?.settings.clone())
     }
 
+    /// Calls an `#[executor]` function, and remembers which keys it read.
+    pub fn define(&self, entry: &ExecutorEntry) -> Result<ExecutorBuilder, BoxError> {
+        let builder = (entry.define)(&self.at_start);
+        self.state().program.own_keys.insert(entry.name.to_owned(), self.at_start.take_asked());
+        builder
+    }
+
     /// Changes and adds the plan's definitions, and adds its problems.
     pub fn apply(&self, plan: &mut Plan) {
         if let Some(failure) = &self.unreadable {
             return plan.problems.insert(0, problem_of_all(failure.to_string()));
         }
         let mut state = self.state();
-        state.read_at_start = self.at_start.take_asked();
         let definitions = plan.definitions.iter();
         state.program.defined =
             definitions.map(|(name, defined)| (name.clone(), options_of(&defined.builder).clone())).collect();
@@ -96,6 +99,21 @@ impl SettingsStore {
     pub fn log_warnings(&self) {
         let warnings = self.state().warnings.clone();
         warnings.iter().for_each(|warning| warn(format_args!("{warning}")));
+    }
+
+    /// Describes the variables that have changed since start-up, if they would have set `executor` up differently.
+    pub fn late_variables(&self, executor: &str) -> Option<String> {
+        if named_file(self.file_in_code.as_deref()).as_deref() != self.at_start.path() {
+            return LateVariables { names: vec![FILE_VARIABLE.to_owned()], warnings: Vec::new() }.reason();
+        }
+        let mut state = self.state();
+        let mut late = LateVariables::find(executor, &state.program, &self.at_start);
+        late.warnings.retain(|warning| !state.warnings.contains(warning));
+        state.warnings.extend_from_slice(&late.warnings);
+        // A subscriber is user code, so it must not run under the lock.
+        drop(state);
+        late.warnings.iter().for_each(|warning| warn(format_args!("{warning}")));
+        late.reason()
     }
 
     /// The broker settings of `executor`, once [`apply`](Self::apply) has run.

@@ -1,7 +1,7 @@
 //! Environment variables, found by the key that they spell.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::Entry;
@@ -36,6 +36,20 @@ impl Environment {
     /// Every variable. Of two spellings of one key, the one that wins comes later.
     pub fn entries(&self) -> impl Iterator<Item = &Entry> {
         self.0.values().flatten()
+    }
+
+    /// The names of the variables that `other` adds, removes or changes.
+    pub fn differences<'a>(&'a self, other: &'a Self) -> BTreeSet<&'a str> {
+        let pairs = |environment: &'a Self| -> BTreeSet<_> {
+            environment.entries().map(|entry| (entry.key.as_str(), entry.value.as_str())).collect()
+        };
+        pairs(self).symmetric_difference(&pairs(other)).map(|(name, _)| *name).collect()
+    }
+
+    /// A copy in which the variable `name` is as in `other`.
+    pub fn with_variable_of(&self, other: &Self, name: &str) -> Self {
+        let kept = self.entries().filter(|entry| entry.key != name);
+        Self::of(kept.chain(other.entries().filter(|entry| entry.key == name)).cloned())
     }
 
     pub fn find(&self, key: &str) -> Option<&Entry> {

@@ -20,7 +20,7 @@ pub struct ExecutorEntry {
     pub function: fn() -> &'static str,
     /// Where the function stands.
     pub location: &'static Location<'static>,
-    /// Calls the function, with [`ExternalSettings::settings`].
+    /// Calls the function with the program's settings. They are untyped, because core does not know their type.
     pub define: fn(&dyn Any) -> Result<ExecutorBuilder, BoxError>,
 }
 
@@ -46,9 +46,9 @@ pub struct SettingsLoader {
 
 /// Settings from outside the code: files and environment variables.
 pub trait ExternalSettings: Any + Send + Sync {
-    /// What `#[executor]` functions are given.
-    fn settings(&self) -> &dyn Any {
-        &()
+    /// Calls an `#[executor]` function, and gives it the program's settings.
+    fn define(&self, entry: &ExecutorEntry) -> Result<ExecutorBuilder, BoxError> {
+        (entry.define)(&())
     }
 
     /// Changes and adds definitions, and adds problems, before the plan is checked.
@@ -58,6 +58,11 @@ pub trait ExternalSettings: Any + Send + Sync {
     /// Only an explicit start without other problems calls this, so a test scope contacts no server.
     fn check_servers(&self) -> Vec<Problem> {
         Vec::new()
+    }
+
+    /// Describes the variables that have changed since start-up, if they would have set `executor` up differently.
+    fn late_variables(&self, _executor: &str) -> Option<String> {
+        None
     }
 
     /// Is called once, when the process's executors have started. It is not called for a test scope.

@@ -18,7 +18,7 @@ pub(super) fn look_up(name: &str, first_user: impl FnOnce() -> String) -> Result
     let reason = "it was used while the executors were being set up; move the call out of the set-up code";
     let registry =
         registry(first_user).ok_or_else(|| TaskError::new(TaskErrorKind::Unavailable, &name.into(), reason))?;
-    registry.get(name).cloned()
+    registry.get_for_call(name).cloned()
 }
 
 impl Executor {

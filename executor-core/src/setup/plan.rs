@@ -84,7 +84,7 @@ impl Plan {
 
     fn define_declared(&mut self) {
         for entry in in_source_order::<ExecutorEntry>(|entry| entry.location) {
-            let outcome = catch(|| (entry.define)(self.external.settings()).map_err(|error| error.to_string()));
+            let outcome = catch(|| self.external.define(entry).map_err(|error| error.to_string()));
             let source = Origin { nested_item: entry.function, location: entry.location }.to_string();
             self.define(entry.name, source, outcome.map_err(panicked).flatten());
         }

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use once_cell::sync::OnceCell;
+
 use super::configurer::setting_up;
 use super::entries::ExternalSettings;
 use super::plan::Plan;
 use crate::error::{TaskError, TaskErrorKind};
-use crate::executor::Executor;
+use crate::executor::{Executor, SetupError, problem_of};
 use crate::failure::Handler;
 use crate::task::ScopeId;
 
@@ -15,7 +17,13 @@ use crate::task::ScopeId;
 pub struct Registry {
     pub(super) plan: Plan,
     pub(super) handler: Handler,
-    executors: BTreeMap<String, Executor>,
+    executors: BTreeMap<String, Registered>,
+}
+
+struct Registered {
+    executor: Executor,
+    /// What the check at the executor's first call found. Later calls do not read the environment again.
+    late_variables: OnceCell<Option<String>>,
 }
 
 impl Registry {
@@ -24,7 +32,8 @@ impl Registry {
         let buildable = plan.definitions.iter().filter(|(name, _)| plan.why_unavailable(name).is_none());
         let start = |(name, definition): (&String, &super::Definition)| {
             let config = definition.builder.options.resolve(name).ok()?;
-            Some((name.clone(), definition.builder.start(name, config, handler.clone(), scope)))
+            let executor = definition.builder.start(name, config, handler.clone(), scope);
+            Some((name.clone(), Registered { executor, late_variables: OnceCell::new() }))
         };
         let executors = setting_up(|| buildable.filter_map(start).collect());
         Self { plan, handler, executors }
@@ -35,19 +44,34 @@ impl Registry {
     /// # Errors
     /// `Unavailable`, with the reason.
     pub fn get(&self, name: &str) -> Result<&Executor, TaskError> {
-        let unavailable = || {
-            TaskError::new(
-                TaskErrorKind::Unavailable,
-                &name.into(),
-                self.plan.why_unavailable(name).unwrap_or_default(),
-            )
+        self.find(name).map(|registered| &registered.executor)
+    }
+
+    /// As [`get`](Self::get), for a caller that is about to use the executor.
+    ///
+    /// # Errors
+    /// Also if a variable that concerns the executor changed between start-up and its first use.
+    pub fn get_for_call(&self, name: &str) -> Result<&Executor, TaskError> {
+        let registered = self.find(name)?;
+        self.late_variables(registered).map_or(Ok(&registered.executor), |reason| Err(unavailable(name, reason)))
+    }
+
+    /// Makes the check of [`get_for_call`](Self::get_for_call) on every executor. A broker's worker needs this,
+    /// because it may never make a call itself.
+    ///
+    /// # Errors
+    /// A problem for each executor whose variables have changed since start-up.
+    pub fn check_variables(&self) -> Result<(), SetupError> {
+        let problem = |(name, registered): (&String, &Registered)| {
+            Some(problem_of(name, format!("executor `{name}`: {}", self.late_variables(registered)?)))
         };
-        self.executors.get(name).ok_or_else(unavailable)
+        let problems: Vec<_> = self.executors.iter().filter_map(problem).collect();
+        if problems.is_empty() { Ok(()) } else { Err(SetupError::new(problems)) }
     }
 
     /// The executors that could be built, in the order of their names.
     pub fn executors(&self) -> impl Iterator<Item = &Executor> {
-        self.executors.values()
+        self.executors.values().map(|registered| &registered.executor)
     }
 
     /// The plan, with the external settings applied.
@@ -59,4 +83,21 @@ impl Registry {
     pub fn external_settings(&self) -> &Arc<dyn ExternalSettings> {
         &self.plan.external
     }
+
+    fn find(&self, name: &str) -> Result<&Registered, TaskError> {
+        self.executors.get(name).ok_or_else(|| unavailable(name, self.plan.why_unavailable(name).unwrap_or_default()))
+    }
+
+    fn late_variables(&self, registered: &Registered) -> Option<String> {
+        let found = registered.late_variables.get().unwrap_or_else(|| {
+            // The check may log, and a subscriber may make a call. Inside `get_or_init` that would deadlock.
+            let found = self.plan.external.late_variables(registered.executor.name());
+            registered.late_variables.get_or_init(|| found)
+        });
+        found.clone()
+    }
+}
+
+fn unavailable(executor: &str, reason: String) -> TaskError {
+    TaskError::new(TaskErrorKind::Unavailable, &executor.into(), reason)
 }
