@@ -94,6 +94,10 @@ impl ExternalSettings for Configured {
         self.0.define(entry)
     }
 
+    fn add_executors(&self, plan: &mut Plan) {
+        self.0.add_executors(plan);
+    }
+
     fn apply(&self, plan: &mut Plan) {
         self.0.apply(plan);
         #[cfg(feature = "amqp")]

@@ -3,6 +3,7 @@
 
 mod boot;
 mod case;
+mod customize;
 mod docs;
 mod effects;
 mod encodings;

@@ -27,7 +27,12 @@ pub enum Brokers {
 
 /// What the code says, before any setting.
 pub(crate) struct Program {
-    pub defined: BTreeMap<String, Options>,
+    /// The names of the executors that the code defines. The default executor is always among them.
+    pub defined: BTreeSet<String>,
+    /// Whether the code left the default executor's options alone, apart from customizing it.
+    pub is_default_untouched: bool,
+    /// Each executor's options after the configurer has customized them, also if only the settings define it.
+    pub options: BTreeMap<String, Options>,
     /// The names of executors that tasks use.
     pub called: Vec<&'static str>,
     /// For each executor, the program's own keys that its `#[executor]` function read.
@@ -48,22 +53,28 @@ pub(crate) struct Resolved {
 
 impl Program {
     pub fn new(brokers: Brokers) -> Self {
-        Self { defined: BTreeMap::new(), called: Vec::new(), own_keys: BTreeMap::new(), brokers }
+        Self {
+            defined: BTreeSet::new(),
+            is_default_untouched: true,
+            options: BTreeMap::new(),
+            called: Vec::new(),
+            own_keys: BTreeMap::new(),
+            brokers,
+        }
     }
 
     pub fn resolve(&self, sources: &Sources, findings: &mut Findings) -> Vec<Resolved> {
         sources.warnings().iter().for_each(|warning| findings.warn(warning.clone()));
-        let defined: Vec<_> = self.defined.keys().map(String::as_str).collect();
+        let defined: Vec<_> = self.defined.iter().map(String::as_str).collect();
         let groups = group_by_executor(sources, &defined, &self.called, findings);
         groups.into_iter().map(|entries| self.resolve_one(entries, sources, findings)).collect()
     }
 
     fn resolve_one(&self, entries: ExecutorEntries, sources: &Sources, findings: &mut Findings) -> Resolved {
         let ExecutorEntries { name, mention, mut settings } = entries;
-        let untouched = |code: &&Options| name == DEFAULT_EXECUTOR && **code == Options::default();
-        let code = self.defined.get(&name).filter(|code| !untouched(code));
+        let code = self.options.get(&name).cloned().unwrap_or_default();
         let mut resolved = Resolved {
-            values: Values { options: code.cloned().unwrap_or_default(), remote: Remote::defaults(&name) },
+            values: Values { options: code.clone(), remote: Remote::defaults(&name) },
             name,
             given: BTreeMap::new(),
             mention: mention.map(|entry| entry.origin.clone()),
@@ -78,12 +89,17 @@ impl Program {
                 Err(error) => findings.error(Some(&resolved.name), error),
             }
         }
-        if let Some(code) = code {
-            resolved.keep_growth_order(code);
+        if self.has_growth_order_from_code(&resolved.name) {
+            resolved.keep_growth_order(&code);
         }
         self.check_broker(&resolved, findings);
         self.check_name(&resolved, findings);
         resolved
+    }
+
+    /// Customizing does not count. Otherwise adding a time-out to all executors would change how some of them grow.
+    fn has_growth_order_from_code(&self, name: &str) -> bool {
+        self.defined.contains(name) && !(name == DEFAULT_EXECUTOR && self.is_default_untouched)
     }
 
     fn check_broker(&self, resolved: &Resolved, findings: &mut Findings) {
@@ -103,7 +119,7 @@ impl Program {
     /// A misspelt name creates a new executor, and the executor that was meant would keep its defaults.
     fn check_name(&self, resolved: &Resolved, findings: &mut Findings) {
         let name = resolved.name.as_str();
-        let known = || self.defined.keys().map(String::as_str).chain(self.called.iter().copied());
+        let known = || self.defined.iter().map(String::as_str).chain(self.called.iter().copied());
         let Some(mention) = resolved.mention.as_ref().filter(|_| known().all(|known| known != name)) else { return };
         let unused = format!("executor {} exists only in the settings, and no task names it", quoted(name));
         match nearest(name, known().filter(|known| is_near(name, known))) {

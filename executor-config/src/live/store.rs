@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use offhand_core::hooks::{
-    Definition, ExecutorEntry, Plan, Registry, options_of, options_of_mut, problem_of, problem_of_all, problem_of_none,
-    warn,
+    DEFAULT_EXECUTOR, Definition, ExecutorEntry, Options, Plan, Registry, options_of, options_of_mut, problem_of,
+    problem_of_all, problem_of_none, warn,
 };
 use offhand_core::{BoxError, Executor, ExecutorBuilder};
 
@@ -64,16 +64,28 @@ impl SettingsStore {
         builder
     }
 
-    /// Changes and adds the plan's definitions, and adds its problems.
+    /// Adds an empty definition for each executor that only the settings name.
+    pub fn add_executors(&self, plan: &mut Plan) {
+        let program = &mut self.state().program;
+        program.defined = plan.definitions.keys().cloned().collect();
+        program.called = plan.sites.iter().map(|site| site.executor()).collect();
+        program.is_default_untouched = *options_of(&plan.definitions[DEFAULT_EXECUTOR].builder) == Options::default();
+        // `apply` makes the same findings again, and reports them.
+        for resolved in program.resolve(self.at_start.sources(), &mut Findings::default()) {
+            let empty = || Definition { builder: ExecutorBuilder::default(), source: "the settings".to_owned() };
+            plan.definitions.entry(resolved.name).or_insert_with(empty);
+        }
+    }
+
+    /// Overrides the plan's definitions, and adds the mistakes in the settings to its problems.
     pub fn apply(&self, plan: &mut Plan) {
         if let Some(failure) = &self.unreadable {
             return plan.problems.insert(0, problem_of_all(failure.to_string()));
         }
         let mut state = self.state();
         let definitions = plan.definitions.iter();
-        state.program.defined =
+        state.program.options =
             definitions.map(|(name, defined)| (name.clone(), options_of(&defined.builder).clone())).collect();
-        state.program.called = plan.sites.iter().map(|site| site.executor()).collect();
 
         let mut findings = Findings::default();
         for resolved in state.program.resolve(self.at_start.sources(), &mut findings) {
@@ -140,8 +152,7 @@ impl SettingsStore {
 }
 
 fn redefine(plan: &mut Plan, resolved: Resolved) {
-    let new = || Definition { builder: ExecutorBuilder::default(), source: "the settings".to_owned() };
-    let definition = plan.definitions.entry(resolved.name.clone()).or_insert_with(new);
+    let definition = plan.definitions.get_mut(&resolved.name).expect("`add_executors` has added every name");
     if !resolved.given.is_empty() {
         definition.source += &format!(", with {}", resolved.places());
     }

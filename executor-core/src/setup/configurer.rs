@@ -10,12 +10,31 @@ use crate::executor::ExecutorBuilder;
 use crate::failure::TaskFailure;
 use crate::support::unwind::catch;
 
-/// Sets up the default executor, and takes the failures that nobody reads. A program has at most
+/// Sets up the executors, and takes the failures that nobody reads. A program has at most
 /// one, marked `#[async_configurer]` or passed to `offhand::builder().configurer(..)`.
 pub trait AsyncConfigurer: Send + Sync + 'static {
     /// Describes the executor of a bare `#[async_task]`.
     fn default_executor(&self) -> ExecutorBuilder {
         ExecutorBuilder::default()
+    }
+
+    /// Adjusts every named executor: those that the code defines, those that only a settings file
+    /// defines, and the default one. Files and variables still win over what this sets.
+    ///
+    /// ```
+    /// # use offhand_core::{AsyncConfigurer, ExecutorBuilder};
+    /// # use std::time::Duration;
+    /// struct Setup;
+    ///
+    /// impl AsyncConfigurer for Setup {
+    ///     fn customize(&self, _name: &str, builder: ExecutorBuilder) -> ExecutorBuilder {
+    ///         builder.shutdown_timeout(Duration::from_secs(20))
+    ///     }
+    /// }
+    /// ```
+    fn customize(&self, name: &str, builder: ExecutorBuilder) -> ExecutorBuilder {
+        let _ = name;
+        builder
     }
 
     /// Takes each `Err`, panic, rejection and abandoned call that nobody read from its handle,

@@ -51,7 +51,11 @@ pub trait ExternalSettings: Any + Send + Sync {
         (entry.define)(&())
     }
 
-    /// Changes and adds definitions, and adds problems, before the plan is checked.
+    /// Adds an empty definition for each executor that only the settings name, so that the configurer can
+    /// customize that executor too.
+    fn add_executors(&self, _plan: &mut Plan) {}
+
+    /// Overrides the customized definitions, and adds problems, before the plan is checked.
     fn apply(&self, _plan: &mut Plan) {}
 
     /// Contacts the servers that the settings name, and returns what they refuse, such as a password.

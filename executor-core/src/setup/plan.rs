@@ -73,9 +73,13 @@ impl Plan {
             for (name, definition) in additions.executors {
                 plan.define(&name, definition.source, Ok(definition.builder));
             }
-            plan.choose_configurer(additions.configurers);
+            let configurer_source = plan.choose_configurer(additions.configurers);
             let default = || Definition { builder: ExecutorBuilder::default(), source: "the defaults".into() };
             plan.definitions.entry(DEFAULT_EXECUTOR.into()).or_insert_with(default);
+            plan.external.clone().add_executors(&mut plan);
+            if let Some(source) = configurer_source {
+                plan.customize(&source);
+            }
             plan.external.clone().apply(&mut plan);
             plan.check();
             plan
@@ -108,11 +112,12 @@ impl Plan {
         }
     }
 
-    fn choose_configurer(&mut self, given: Vec<(String, Arc<dyn AsyncConfigurer>)>) {
+    /// Returns where the configurer comes from, if the program has one.
+    fn choose_configurer(&mut self, given: Vec<(String, Arc<dyn AsyncConfigurer>)>) -> Option<String> {
         let declared = in_source_order::<ConfigurerEntry>(|entry| entry.location);
         let mut sources: Vec<_> = declared.iter().map(|entry| cite((entry.type_name)(), entry.location)).collect();
         sources.extend(given.iter().map(|(source, _)| source.clone()));
-        let Some(source) = sources.first().cloned() else { return };
+        let source = sources.first()?.clone();
         if sources.len() > 1 {
             let message = format!("there are {} configurers, {}; keep one", sources.len(), sources.join(" and "));
             self.problems.push(problem_of(DEFAULT_EXECUTOR, message));
@@ -125,6 +130,25 @@ impl Plan {
             });
         if !builder.as_ref().is_ok_and(ExecutorBuilder::is_untouched) {
             self.define(DEFAULT_EXECUTOR, format!("the configurer {source}"), builder);
+        }
+        Some(source)
+    }
+
+    fn customize(&mut self, configurer_source: &str) {
+        for (name, definition) in &mut self.definitions {
+            match catch(|| self.configurer.customize(name, definition.builder.clone())) {
+                Ok(customized) => {
+                    if customized.options != definition.builder.options {
+                        definition.source += &format!(", customized by {configurer_source}");
+                    }
+                    definition.builder = customized;
+                }
+                Err(panic) => {
+                    let message =
+                        format!("executor `{name}`: `customize` of {configurer_source} failed: {}", panicked(panic));
+                    self.problems.push(problem_of(name, message));
+                }
+            }
         }
     }
 
