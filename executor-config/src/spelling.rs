@@ -38,6 +38,15 @@ pub(crate) fn is_near(word: &str, meant: &str) -> bool {
 
 fn edits(word: &str, other: &str) -> usize {
     // The distance costs the product of the lengths, and no real key is longer.
-    let short = |text: &str| relaxed(text).chars().take(100).collect::<String>();
+    let short = |text: &str| relaxed(text).chars().map(half_width).take(100).collect::<String>();
     strsim::osa_distance(&short(word), &short(other))
+}
+
+/// Chinese and Japanese keyboards easily type `ｐｒｏｄ` for `prod`.
+fn half_width(letter: char) -> char {
+    const OFFSET: u32 = 'ａ' as u32 - 'a' as u32;
+    match letter {
+        '！'..='～' => char::from_u32(letter as u32 - OFFSET).unwrap_or(letter),
+        _ => letter,
+    }
 }

@@ -42,8 +42,10 @@ impl<F: FnOnce() -> Result<T, Box<dyn Error>>, T> Before<Box<dyn Error>> for F {
 /// If `function` fails, this prints the error and its sources, and exits with status 1.
 pub fn call_before<Shape>(name: &str, function: impl Before<Shape>) {
     if let Err(error) = function.call() {
-        let causes: Vec<_> =
+        let mut causes: Vec<_> =
             std::iter::successors(Some(&*error), |&error| error.source()).map(ToString::to_string).collect();
+        // Many errors repeat the text of their source.
+        causes.dedup_by(|source, outer| outer.contains(&**source));
         exit_unstarted(format_args!("`{name}` failed: {}", causes.join(": ")));
     }
 }

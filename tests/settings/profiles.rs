@@ -87,6 +87,18 @@ fn a_misspelt_profile_draws_a_warning() {
 }
 
 #[test]
+fn a_profile_typed_in_full_width_letters_draws_a_warning() {
+    file("app.yml", YAML).variable("STAGE", "ｐｒｏｄ").warns(&["app.yml:10:", "nearly its name"]);
+}
+
+#[test]
+fn a_no_break_space_that_hides_a_profile_key_draws_a_warning() {
+    for text in ["spring.profiles:\n  active:\u{a0}prod\n", "spring.config.activate:\n  on-profile:\u{a0}dev\n"] {
+        file("app.yml", text).warns(&["app.yml:1:", "no-break space"]);
+    }
+}
+
+#[test]
 fn a_malformed_expression_is_refused() {
     for expression in ["a & b | c", "(a", "a &", &"(".repeat(100_000)] {
         let error = properties(&format!("spring.config.activate.on-profile={expression}")).read().unwrap_err();

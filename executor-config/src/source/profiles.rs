@@ -62,6 +62,7 @@ impl Selection {
                 let names = entry.value.split(|c| c == ',' || OPERATORS.contains(&c));
                 self.known_profiles.extend(names.map(|name| (name.trim().to_lowercase(), entry.origin.clone())));
             }
+            self.warn_of_no_break_space(&document);
             if self.applies(&document)? {
                 self.warn_of_keys_without_effect(&document, level);
                 self.entries.extend(document.entries);
@@ -99,6 +100,16 @@ impl Selection {
         items(&self.base, &entry)?.iter().try_fold(false, |matched, expression| {
             Ok(matched | profile_expression::matches(expression, &self.profiles).ok_or_else(malformed)?)
         })
+    }
+
+    /// YAML reads `active: prod` as one value if its blank is a no-break space, as in text pasted from a web page.
+    /// That changes which documents apply.
+    fn warn_of_no_break_space(&mut self, document: &Sources) {
+        let hides_a_key =
+            |entry: &&Entry| canonical(&entry.key).starts_with("spring.") && entry.value.contains(":\u{a0}");
+        if let Some(entry) = document.entries.iter().find(hides_a_key) {
+            self.warnings.push(entry.finding("its value has a no-break space after a colon; type that blank again"));
+        }
     }
 
     fn warn_of_keys_without_effect(&mut self, document: &Sources, level: Level) {
