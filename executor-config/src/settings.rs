@@ -21,22 +21,15 @@ pub(crate) const FILE_VARIABLE: &str = "OFFHAND_CONFIG";
 pub struct Settings(Arc<Loaded>);
 
 struct Loaded {
-    file: Option<NamedFile>,
+    file: Option<Arc<SettingsFile>>,
     is_unreadable: bool,
     sources: Sources,
     /// The keys that the program asked for, so that a reload can say when one of them changes.
     asked: Mutex<BTreeSet<String>>,
 }
 
-struct NamedFile {
-    path: Arc<Path>,
-    /// Absolute, because the program may change its directory before a reload.
-    location: PathBuf,
-    content: SettingsFile,
-}
-
 impl Settings {
-    /// Reads the file at `path`, with the process's environment above it.
+    /// Reads the file at `path` and the files of its active profiles. The process's environment wins over them.
     ///
     /// This only reads: it changes no executor and checks no key.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self, SettingsError> {
@@ -71,59 +64,56 @@ impl Settings {
         Ok(Some(value))
     }
 
-    /// Reads the file that the environment names, or else the one that the code does.
-    pub(crate) fn load(in_code: Option<&Path>) -> Result<Self, Finding> {
-        let named = std::env::var_os(FILE_VARIABLE).filter(|path| !path.is_empty());
-        Self::read(named.as_deref().map(Path::new).or(in_code), Environment::of_process())
-    }
-
-    /// What `#[executor]` functions get when the file cannot be read: every read is an error, so
-    /// that none of them takes a fallback for the file's value.
+    /// What `#[executor]` functions get when the file cannot be read. Every read is an error, so
+    /// that no function uses its fallback in place of the file's value.
     pub(crate) fn unreadable() -> Self {
         let sources = Sources::of(Vec::new(), Environment::default());
         Self(Arc::new(Loaded { file: None, is_unreadable: true, sources, asked: Mutex::default() }))
     }
 
-    /// Reads the same file again, under the same environment.
+    /// Reads the files again, under the same environment.
     pub(crate) fn read_again(&self) -> Result<Self, Finding> {
         let Some(file) = &self.0.file else { return Err(no_file()) };
-        let file = NamedFile::read(file.path.clone(), file.location.clone())?;
-        Self::of(Some(file), self.sources().environment().clone())
+        let file = SettingsFile::read(file.path.clone(), file.location.clone())?;
+        Self::of(Some(Arc::new(file)), self.sources().environment().clone())
+    }
+
+    /// The settings that the same content of the named file gives under another environment.
+    pub(crate) fn under(&self, environment: Environment) -> Result<Self, Finding> {
+        Self::of(self.0.file.clone(), environment)
     }
 
     pub(crate) fn sources(&self) -> &Sources {
         &self.0.sources
     }
 
+    /// The file's path as it was given.
+    pub(crate) fn path(&self) -> Option<&Path> {
+        self.0.file.as_ref().map(|file| &*file.path)
+    }
+
     pub(crate) fn location(&self) -> Result<&Path, Finding> {
         self.0.file.as_ref().map(|file| &*file.location).ok_or_else(no_file)
     }
 
-    pub(crate) fn check_complete(&self, earlier: &Self) -> Result<(), Finding> {
-        match (&self.0.file, &earlier.0.file) {
-            (Some(file), Some(earlier)) => file.content.check_complete(&earlier.content),
-            _ => Ok(()),
-        }
-    }
-
-    /// The keys that have been asked for so far.
+    /// The keys that have been asked for since the last call of this function.
     pub(crate) fn take_asked(&self) -> BTreeSet<String> {
         std::mem::take(&mut self.asked())
     }
 
-    pub(crate) fn differs_in(&self, other: &Self, key: &str) -> bool {
-        let value = |settings: &Self| settings.text(key).ok().flatten().map(|(text, _)| text);
-        value(self) != value(other)
+    /// The value of `key` as text, for comparing two readings. This does not count as asking for the key.
+    pub(crate) fn peek(&self, key: &str) -> Option<String> {
+        self.text(key).ok().flatten().map(|(text, _)| text)
     }
 
-    fn read(path: Option<&Path>, environment: Environment) -> Result<Self, Finding> {
+    pub(crate) fn read(path: Option<&Path>, environment: Environment) -> Result<Self, Finding> {
         let file = path
-            .map(|path| NamedFile::read(path.into(), std::path::absolute(path).unwrap_or_else(|_| path.to_owned())));
-        Self::of(file.transpose()?, environment)
+            .map(|path| SettingsFile::read(path.into(), std::path::absolute(path).unwrap_or_else(|_| path.to_owned())));
+        Self::of(file.transpose()?.map(Arc::new), environment)
     }
 
-    fn of(file: Option<NamedFile>, environment: Environment) -> Result<Self, Finding> {
-        let sources = Sources::new(file.as_ref().map(|file| &file.content), environment)?;
+    fn of(file: Option<Arc<SettingsFile>>, environment: Environment) -> Result<Self, Finding> {
+        let sources = Sources::new(file.as_deref(), environment)?;
         Ok(Self(Arc::new(Loaded { file, is_unreadable: false, sources, asked: Mutex::default() })))
     }
 
@@ -150,11 +140,10 @@ impl Settings {
     }
 }
 
-impl NamedFile {
-    fn read(path: Arc<Path>, location: PathBuf) -> Result<Self, Finding> {
-        let content = SettingsFile::read(&path, &location)?;
-        Ok(Self { path, location, content })
-    }
+/// The file that the environment names now, or else the one that the code names.
+pub(crate) fn named_file(in_code: Option<&Path>) -> Option<PathBuf> {
+    let in_environment = std::env::var_os(FILE_VARIABLE).filter(|path| !path.is_empty());
+    in_environment.map(PathBuf::from).or(in_code.map(Path::to_owned))
 }
 
 fn no_file() -> Finding {

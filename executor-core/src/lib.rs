@@ -13,6 +13,7 @@ mod origin;
 mod sync;
 mod time;
 
+mod config;
 mod context;
 mod task;
 
@@ -30,10 +31,10 @@ mod remote;
 #[doc(hidden)]
 pub mod hooks;
 
+pub use config::{Config, Kind, QueueCapacity};
 #[cfg(feature = "tokio")]
 pub use context::carry_task_local;
 pub use context::{Task, carry};
-pub use engine::{Config, Kind, QueueCapacity};
 pub use engine::{Job, RejectedCall, RejectionPolicy, RunningTask, Stats, ThreadBody, is_cancelled, is_shutting_down};
 pub use error::{BoxError, TaskError, TaskErrorKind};
 pub use executor::{Executor, ExecutorBuilder, ExecutorSnapshot, Problem, SetupError, TaskOutput, snapshot};

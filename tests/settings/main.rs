@@ -3,15 +3,19 @@
 
 mod boot;
 mod case;
+mod customize;
 mod docs;
 mod effects;
+mod encodings;
 mod environment;
 mod example;
 mod formats;
 mod keys;
+mod late_variables;
 mod limits;
 mod mistakes;
 mod own_keys;
+mod profile_files;
 mod profiles;
 mod reload;
 mod setters;

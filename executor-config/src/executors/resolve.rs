@@ -1,14 +1,14 @@
 //! Lays the settings over what the code defines.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use offhand_core::Kind;
 use offhand_core::hooks::{DEFAULT_EXECUTOR, Options};
-use offhand_core::{Kind, RejectionPolicy};
 
-use super::address::{Addressee, Setting, address};
 use super::aliases::{Alias, Meaning};
 use super::findings::Findings;
-use super::keys::{BROKER, Class, KIND, Key, Plan, QUEUE_CAPACITY, key};
+use super::grouping::{ExecutorEntries, KeyOrAlias, group_by_executor};
+use super::keys::{BROKER, KIND, Key, QUEUE_CAPACITY, Target, Values, key};
 use super::remote::Remote;
 use crate::Origin;
 use crate::error::{Finding, quoted};
@@ -27,16 +27,24 @@ pub enum Brokers {
 
 /// What the code says, before any setting.
 pub(crate) struct Program {
-    pub defined: BTreeMap<String, Options>,
+    /// The names of the executors that the code defines. The default executor is always among them.
+    pub defined: BTreeSet<String>,
+    /// Whether the code left the default executor's options alone, apart from customizing it.
+    pub is_default_untouched: bool,
+    /// Each executor's options after the configurer has customized them, also if only the settings define it.
+    pub options: BTreeMap<String, Options>,
     /// The names of executors that tasks use.
     pub called: Vec<&'static str>,
+    /// For each executor, the program's own keys that its `#[executor]` function read.
+    pub own_keys: BTreeMap<String, BTreeSet<String>>,
     pub brokers: Brokers,
 }
 
 /// One executor, with the settings applied.
+#[derive(PartialEq)]
 pub(crate) struct Resolved {
     pub name: String,
-    pub plan: Plan,
+    pub values: Values,
     /// Where each key that the settings name comes from.
     pub given: BTreeMap<&'static str, Origin>,
     /// Where the file first names it.
@@ -44,19 +52,29 @@ pub(crate) struct Resolved {
 }
 
 impl Program {
-    pub fn resolve(&self, sources: &Sources, findings: &mut Findings) -> Vec<Resolved> {
-        findings.warnings.extend_from_slice(sources.warnings());
-        let defined: Vec<_> = self.defined.keys().map(String::as_str).collect();
-        let addressees = address(sources, &defined, &self.called, findings);
-        addressees.into_iter().map(|addressee| self.resolve_one(addressee, sources, findings)).collect()
+    pub fn new(brokers: Brokers) -> Self {
+        Self {
+            defined: BTreeSet::new(),
+            is_default_untouched: true,
+            options: BTreeMap::new(),
+            called: Vec::new(),
+            own_keys: BTreeMap::new(),
+            brokers,
+        }
     }
 
-    fn resolve_one(&self, addressee: Addressee, sources: &Sources, findings: &mut Findings) -> Resolved {
-        let Addressee { name, mention, mut settings } = addressee;
-        let untouched = |code: &&Options| name == DEFAULT_EXECUTOR && **code == Options::default();
-        let code = self.defined.get(&name).filter(|code| !untouched(code));
+    pub fn resolve(&self, sources: &Sources, findings: &mut Findings) -> Vec<Resolved> {
+        sources.warnings().iter().for_each(|warning| findings.warn(warning.clone()));
+        let defined: Vec<_> = self.defined.iter().map(String::as_str).collect();
+        let groups = group_by_executor(sources, &defined, &self.called, findings);
+        groups.into_iter().map(|entries| self.resolve_one(entries, sources, findings)).collect()
+    }
+
+    fn resolve_one(&self, entries: ExecutorEntries, sources: &Sources, findings: &mut Findings) -> Resolved {
+        let ExecutorEntries { name, mention, mut settings } = entries;
+        let code = self.options.get(&name).cloned().unwrap_or_default();
         let mut resolved = Resolved {
-            plan: Plan { options: code.cloned().unwrap_or_default(), remote: Remote::defaults(&name) },
+            values: Values { options: code.clone(), remote: Remote::defaults(&name) },
             name,
             given: BTreeMap::new(),
             mention: mention.map(|entry| entry.origin.clone()),
@@ -66,21 +84,27 @@ impl Program {
         settings.sort_by_key(|(setting, _)| setting.name() != KIND);
         for (setting, entry) in settings {
             match resolved.apply(setting, entry, sources) {
-                Ok(warning) => findings.warnings.extend(warning),
+                Ok(None) => {}
+                Ok(Some(warning)) => findings.warn(warning),
                 Err(error) => findings.error(Some(&resolved.name), error),
             }
         }
-        if let Some(code) = code {
-            resolved.keep_growth_order(code);
+        if self.has_growth_order_from_code(&resolved.name) {
+            resolved.keep_growth_order(&code);
         }
         self.check_broker(&resolved, findings);
-        findings.warnings.extend(self.unused(&resolved));
+        self.check_name(&resolved, findings);
         resolved
+    }
+
+    /// Customizing does not count. Otherwise adding a time-out to all executors would change how some of them grow.
+    fn has_growth_order_from_code(&self, name: &str) -> bool {
+        self.defined.contains(name) && !(name == DEFAULT_EXECUTOR && self.is_default_untouched)
     }
 
     fn check_broker(&self, resolved: &Resolved, findings: &mut Findings) {
         if let Some(origin) = resolved.given.get(BROKER)
-            && resolved.plan.remote.broker.is_some()
+            && resolved.values.remote.broker.is_some()
             && self.brokers == Brokers::Unsupported
         {
             let message = format!(
@@ -92,17 +116,20 @@ impl Program {
         }
     }
 
-    fn unused(&self, resolved: &Resolved) -> Option<Finding> {
+    /// A misspelt name creates a new executor, and the executor that was meant would keep its defaults.
+    fn check_name(&self, resolved: &Resolved, findings: &mut Findings) {
         let name = resolved.name.as_str();
-        if self.defined.contains_key(name) || self.called.contains(&name) {
-            return None;
+        let known = || self.defined.iter().map(String::as_str).chain(self.called.iter().copied());
+        let Some(mention) = resolved.mention.as_ref().filter(|_| known().all(|known| known != name)) else { return };
+        let unused = format!("executor {} exists only in the settings, and no task names it", quoted(name));
+        match nearest(name, known().filter(|known| is_near(name, known))) {
+            Some(meant) => {
+                let advice = "Correct the name, or define the executor in the code if it is a separate one";
+                let message = format!("{unused}; did you mean {}? {advice}", quoted(meant));
+                findings.error(Some(meant), Finding::at(mention, message));
+            }
+            None => findings.warn(Finding::at(mention, unused)),
         }
-        let mut message = format!("executor {} exists only in the settings, and no task names it", quoted(name));
-        let known = self.defined.keys().map(String::as_str).chain(self.called.iter().copied());
-        if let Some(near) = nearest(name, known).filter(|near| is_near(name, near)) {
-            message += &format!("; did you mean {}?", quoted(near));
-        }
-        Some(Finding::at(resolved.mention.as_ref()?, message))
     }
 }
 
@@ -113,20 +140,20 @@ impl Resolved {
         places.join(", ")
     }
 
-    /// Gives a warning if the entry does not do what it says.
-    fn apply(&mut self, setting: Setting, entry: &Entry, sources: &Sources) -> Result<Option<Finding>, Finding> {
-        let is_secret = matches!(setting, Setting::Own(Key { class: Class::Secret, .. }));
+    /// Applies one entry. Returns a warning if the entry does not have the effect that its author expects.
+    fn apply(&mut self, setting: KeyOrAlias, entry: &Entry, sources: &Sources) -> Result<Option<Finding>, Finding> {
+        let is_secret = matches!(setting, KeyOrAlias::Own(Key { target: Target::Broker, .. }));
         let refuse = |expected: Expected| {
             let found = if is_secret { String::new() } else { found(&entry.value) };
             entry.finding(format_args!("expected {expected}{found}"))
         };
         let meaning = match setting {
-            Setting::Own(key) => {
+            KeyOrAlias::Own(key) => {
                 let unset = if is_secret { Unset::Refuse } else { Unset::RefuseByName };
-                Meaning::Sets(vec![(key.name, sources.expand(entry, unset)?)])
+                Meaning::Sets(vec![(key.name.as_str(), sources.expand(entry, unset)?)])
             }
-            Setting::Alias(alias) => {
-                (alias.translate)(&sources.expand(entry, alias.unset)?, &self.plan).map_err(refuse)?
+            KeyOrAlias::Alias(alias) => {
+                (alias.translate)(&sources.expand(entry, alias.unset)?, &self.values).map_err(refuse)?
             }
         };
         match meaning {
@@ -135,7 +162,7 @@ impl Resolved {
                 for (name, text) in values {
                     self.set(key(name), &text, &entry.origin).map_err(refuse)?;
                 }
-                let is_kept = matches!(setting, Setting::Alias(Alias { unset: Unset::Keep, .. }))
+                let is_kept = matches!(setting, KeyOrAlias::Alias(Alias { unset: Unset::Keep, .. }))
                     && sources.expand(entry, Unset::Refuse).is_err();
                 Ok(is_kept.then(|| entry.finding("nothing sets its placeholder, which stays as text")))
             }
@@ -143,50 +170,28 @@ impl Resolved {
     }
 
     fn set(&mut self, key: &'static Key, text: &str, origin: &Origin) -> Result<(), Expected> {
-        let kind = self.kind();
-        (key.read)(&mut self.plan, text)?;
-        self.given.insert(key.name, origin.clone());
-        if self.kind() != kind {
-            self.forget_what_the_kind_lacks();
+        let kind = self.values.options.kind();
+        key.read(&mut self.values, text)?;
+        self.given.insert(&key.name, origin.clone());
+        // An operator who changes the kind has no way to remove the code's settings for the old kind.
+        if self.values.options.kind() != kind {
+            self.values.options.drop_what_the_kind_lacks();
         }
         Ok(())
     }
 
-    fn kind(&self) -> Kind {
-        self.plan.options.kind.unwrap_or(Kind::Pool)
-    }
-
-    /// An operator who changes the kind cannot remove the code's settings for the old one.
-    fn forget_what_the_kind_lacks(&mut self) {
-        let kind = self.kind();
-        let options = &mut self.plan.options;
-        options.grow_first = None;
-        if matches!(kind, Kind::ThreadPerTask | Kind::Inline) {
-            options.core_size = None;
-            options.keep_alive = None;
-            options.allow_core_thread_timeout = None;
-            options.prestart = None;
-        }
-        if kind == Kind::Inline {
-            options.max_size = None;
-            options.queue_capacity = None;
-            options.thread_name_prefix = None;
-            options.stack_size = None;
-            options.rejection_policy.take_if(|policy| *policy == RejectionPolicy::DiscardOldest);
-        }
-    }
-
-    /// A capacity implies an order of growth, but one from the settings must not change the code's.
+    /// KeyOrAlias a capacity turns `grow_first` off by default. A capacity from the settings must not change the
+    /// growth order that the code chose.
     fn keep_growth_order(&mut self, code: &Options) {
-        let is_overridden = self.kind() == Kind::Pool && self.given.contains_key(QUEUE_CAPACITY);
-        let options = &mut self.plan.options;
+        let is_overridden = self.values.options.kind() == Kind::Pool && self.given.contains_key(QUEUE_CAPACITY);
+        let options = &mut self.values.options;
         if is_overridden && options.grows_first() != code.grows_first() {
             options.grow_first.get_or_insert(code.grows_first());
         }
     }
 }
 
-/// Quotes a wrong value only if it is a plain word or number, and so no URL on the wrong line.
+/// Quotes a wrong value only if it is a plain word or number. A broker's URL under the wrong key stays hidden.
 fn found(written: &str) -> String {
     let is_plain = written.len() <= 32 && written.chars().all(|c| c.is_alphanumeric() || " .,-_+#\"'".contains(c));
     match written.trim() {

@@ -6,12 +6,10 @@ use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use super::{Executor, Options};
-use crate::context::Decorator;
-use crate::context::Task;
-use crate::engine::{
-    Adapter, Blueprint, Config, Engine, Job, Kind, QueueCapacity, RejectionPolicy, ThreadBody, ThreadFactory,
-};
+use super::Executor;
+use crate::config::{Config, Kind, Options, QueueCapacity};
+use crate::context::{Decorator, Task};
+use crate::engine::{Adapter, Blueprint, Engine, Job, RejectionPolicy, ThreadBody, ThreadFactory};
 use crate::exit;
 use crate::failure::{Handler, Reporter};
 use crate::ids::ScopeId;
@@ -33,8 +31,7 @@ use crate::ids::ScopeId;
 #[derive(Clone, Default)]
 #[must_use = "a builder only describes an executor"]
 pub struct ExecutorBuilder {
-    #[doc(hidden)]
-    pub options: Options,
+    pub(crate) options: Options,
     pub(crate) name: Option<String>,
     thread_factory: Option<ThreadFactory>,
     decorators: Vec<Decorator>,
@@ -153,7 +150,7 @@ impl ExecutorBuilder {
 
     /// The threads' stack size in bytes. Default: std's.
     pub fn stack_size(self, bytes: usize) -> Self {
-        self.with(|options| options.stack_size = Some(bytes))
+        self.with(|options| options.stack_size = Some(Some(bytes)))
     }
 
     /// Starts the threads itself, given a builder that has the name and stack size set. It is the
@@ -206,7 +203,7 @@ impl ExecutorBuilder {
     /// How long an exit or signal drain waits for this executor. What is left then is reported by
     /// name. Default: as long as it takes.
     pub fn shutdown_timeout(self, timeout: Duration) -> Self {
-        self.with(|options| options.shutdown_timeout = Some(timeout))
+        self.with(|options| options.shutdown_timeout = Some(Some(timeout)))
     }
 
     /// Whether to time calls, which gives running tasks an [age](crate::RunningTask::age).
@@ -217,7 +214,7 @@ impl ExecutorBuilder {
 
     /// Logs one warning for each task that runs longer than this. It turns timing on.
     pub fn warn_after(self, limit: Duration) -> Self {
-        self.with(|options| options.warn_after = Some(limit))
+        self.with(|options| options.warn_after = Some(Some(limit)))
     }
 
     pub(crate) fn is_untouched(&self) -> bool {
@@ -235,6 +232,16 @@ impl ExecutorBuilder {
             scope,
         }))
     }
+}
+
+/// The settings that have been made on `builder`.
+pub fn options_of(builder: &ExecutorBuilder) -> &Options {
+    &builder.options
+}
+
+/// The settings that have been made on `builder`, for a settings file to override.
+pub fn options_of_mut(builder: &mut ExecutorBuilder) -> &mut Options {
+    &mut builder.options
 }
 
 impl fmt::Debug for ExecutorBuilder {
