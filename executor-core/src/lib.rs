@@ -4,6 +4,7 @@
 
 // Each module uses only those above it.
 mod support;
+mod time;
 
 mod error;
 mod failure;
