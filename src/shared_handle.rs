@@ -9,6 +9,9 @@ use std::sync::{Arc, Weak};
 /// clone, but only of a `SharedHandle`. `Clone` alone is not enough: the task would write to a
 /// copy, and the caller would never see it.
 ///
+/// You cannot implement this trait for another crate's type, such as sqlx's `PgPool`. Take such a
+/// handle by value, and clone it at the call.
+///
 /// ```
 /// use std::sync::{Arc, Mutex};
 ///
@@ -33,9 +36,9 @@ use std::sync::{Arc, Weak};
 /// ```
 #[diagnostic::on_unimplemented(
     message = "a task cannot keep `&{Self}`, because the borrow may end before it runs",
-    label = "not a `SharedHandle`",
-    note = "take `{Self}` by value or as `&Arc<{Self}>`; for `&self`, write `self: &Arc<Self>`",
-    note = "if all clones of this type share one state, add `impl offhand::SharedHandle for {Self} {{}}`"
+    label = "take `{Self}` by value",
+    note = "a connection pool or a client is cheap to clone, so pass a clone; share a large value as `&Arc<{Self}>`",
+    note = "only a type of your own crate can be made a `SharedHandle`, and only if all its clones share one state"
 )]
 pub trait SharedHandle: Clone {}
 

@@ -1,7 +1,7 @@
 //! What a remote function's expansion calls.
 
 use offhand_core::hooks::remote::Work;
-use offhand_core::hooks::{self, ErrView};
+use offhand_core::hooks::{self, SendShape, ViewError};
 use offhand_core::{Executor, TaskHandle};
 use serde::de::DeserializeOwned;
 
@@ -11,68 +11,71 @@ use crate::task::RemoteTask;
 use crate::wire::ArgumentWriter;
 use crate::worker::CURRENT;
 
-enum Route<R> {
-    Broker(TaskHandle<R>),
+enum Route<T, E> {
+    Broker(TaskHandle<T, E>),
     InProcess,
     OnCaller(&'static Executor),
 }
 
-fn route<R: DeserializeOwned + Send + 'static>(
+fn route<S: SendShape<R>, R: DeserializeOwned + Send + 'static>(
     task: &'static RemoteTask,
     write: impl FnOnce(&mut ArgumentWriter),
-) -> Route<R> {
+    view: impl ViewError<S::Error>,
+) -> Route<S::Value, S::Error> {
     let Some(binding) = setup::binding(task.site.executor(), || format!("a call to `{}`", task.site.function())) else {
         return Route::InProcess;
     };
     let mut arguments = ArgumentWriter::new();
     write(&mut arguments);
-    match binding.caller.send(task, arguments) {
+    match binding.caller.send::<S, R>(task, arguments, view) {
         Sent::Handle(handle) => Route::Broker(handle),
         Sent::BackToCaller => Route::OnCaller(binding.caller.executor()),
     }
 }
 
-/// Calls a plain function. `inspect` must be zero-sized.
-pub fn call<R, A, I>(
+/// Calls a plain function, whose return type has the shape `S`.
+pub fn call<S, R, A, V>(
     task: &'static RemoteTask,
     arguments: A,
     write: fn(&A, &mut ArgumentWriter),
     run: fn(A) -> R,
-    inspect: I,
-) -> TaskHandle<R>
+    view: V,
+) -> TaskHandle<S::Value, S::Error>
 where
+    S: SendShape<R>,
     A: Send + 'static,
     R: DeserializeOwned + Send + 'static,
-    I: Fn(&R) -> Option<ErrView<'_>> + Copy + Send + Sync + 'static,
+    V: ViewError<S::Error>,
 {
-    let route = route(task, |writer| write(&arguments, writer));
-    // On its caller's thread it would otherwise see the caller's id.
+    let route = route::<S, R>(task, |writer| write(&arguments, writer), view);
+    // A body that runs on its caller's thread must not see the caller's `current_call()`.
     let body = move || CURRENT.sync_scope(None, || run(arguments));
     match route {
         Route::Broker(handle) => handle,
-        Route::InProcess => hooks::call(task.site, body, inspect),
-        Route::OnCaller(executor) => Work::plain(executor, task.site, body, inspect).run_on_caller(),
+        Route::InProcess => hooks::call::<S, R, _, V>(task.site, body, view),
+        Route::OnCaller(executor) => Work::plain::<S, R>(executor, task.site, body, view).run_on_caller(),
     }
 }
 
-/// Calls an `async fn`. `inspect` must be zero-sized.
-pub fn call_async<R, A, F, I>(
+/// Calls an `async fn`, whose return type has the shape `S`.
+pub fn call_async<S, R, A, F, V>(
     task: &'static RemoteTask,
     arguments: A,
     write: fn(&A, &mut ArgumentWriter),
     run: fn(A) -> F,
-    inspect: I,
-) -> TaskHandle<R>
+    view: V,
+) -> TaskHandle<S::Value, S::Error>
 where
+    S: SendShape<R>,
     F: Future<Output = R> + Send + 'static,
     R: DeserializeOwned + Send + 'static,
-    I: Fn(&R) -> Option<ErrView<'_>> + Copy + Send + Sync + 'static,
+    V: ViewError<S::Error>,
 {
-    let route = route(task, |writer| write(&arguments, writer));
+    let route = route::<S, R>(task, |writer| write(&arguments, writer), view);
     let body = CURRENT.scope(None, run(arguments));
     match route {
         Route::Broker(handle) => handle,
-        Route::InProcess => hooks::call_async(task.site, body, inspect),
-        Route::OnCaller(executor) => Work::future(executor, task.site, body, inspect).run_on_caller(),
+        Route::InProcess => hooks::call_async::<S, R, _, V>(task.site, body, view),
+        Route::OnCaller(executor) => Work::future::<S, R>(executor, task.site, body, view).run_on_caller(),
     }
 }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::pin::Pin;
 
 use offhand_core::Problem;
-use offhand_core::hooks::{ErrView, Site, inventory};
+use offhand_core::hooks::remote::FailureDetail;
+use offhand_core::hooks::{SendShape, Site, ViewError, inventory};
 use serde::Serialize;
 
 use crate::wire::{self, ArgumentReader, Malformed};
@@ -30,7 +31,7 @@ inventory::collect!(RemoteEntry);
 
 type Running = Pin<Box<dyn Future<Output = Returned> + Send>>;
 
-/// A body behind its JSON.
+/// A function that reads a call's arguments from JSON, and runs the body.
 #[derive(Clone, Copy)]
 pub enum Runner {
     /// A plain function.
@@ -42,16 +43,17 @@ pub enum Runner {
 /// A body's result, without its type.
 pub struct Returned {
     pub(crate) json: Result<Vec<u8>, &'static str>,
-    /// The text of its `Err`, if it is one.
-    pub(crate) error: Option<String>,
+    /// Set if the body returned `Err`.
+    pub(crate) error: Option<FailureDetail>,
 }
 
 impl Returned {
-    /// `inspect` finds the `Err` in a result.
-    pub fn of<R: Serialize>(result: R, inspect: impl Fn(&R) -> Option<ErrView<'_>>) -> Self {
+    /// The JSON is that of the body's own return type `R`, so a plain value is not wrapped in `Ok`.
+    pub fn of<S: SendShape<R>, R: Serialize>(output: R, view: impl ViewError<S::Error>) -> Self {
         let mut json = Vec::new();
-        let written = wire::write_json(&mut json, &result);
-        Self { json: written.map(|()| json), error: inspect(&result).map(|error| error.to_string()) }
+        let written = wire::write_json(&mut json, &output);
+        let error = S::into_result(output).err().map(|error| FailureDetail::of_returned(error, view));
+        Self { json: written.map(|()| json), error }
     }
 }
 

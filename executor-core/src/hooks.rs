@@ -3,17 +3,20 @@
 pub use inventory;
 
 pub use crate::engine::{Observer, Probe, observe};
+pub use crate::error_view::{ErrorView, ViewError, no_error};
 pub use crate::executor::{Affects, Options, nearest, reconfigure};
 pub use crate::exit::{DrainEvent, drain_after, on_drain};
 pub use crate::setup::{
     ConfigurerEntry, DEFAULT_EXECUTOR, Definition, ExecutorEntry, Overlay, Plan, Registry, Site, SiteEntry, Startup,
     Wiring, call, call_async, in_test_scope, registry,
 };
+pub use crate::shape::{ExactResultShape, ResultShape, ReturnShape, SendShape, Shape, ValueShape};
 pub use crate::support::log::{stderr_line, warn};
-pub use crate::task::{BodyKind, ErrView, TimedCall, Timer};
+pub use crate::task::{BodyKind, TimedCall, Timer};
 
 /// For executors whose calls go through a broker.
 pub mod remote {
     pub use crate::engine::{is_task, must_not_stall};
+    pub use crate::failure::FailureDetail;
     pub use crate::remote::*;
 }

@@ -6,6 +6,9 @@
 mod support;
 mod time;
 
+mod error_view;
+mod shape;
+
 mod error;
 mod failure;
 
@@ -32,6 +35,7 @@ pub use error::{BoxError, TaskError, TaskErrorKind};
 pub use executor::{Executor, ExecutorBuilder, ExecutorSnapshot, Problem, SetupError, TaskOutput, snapshot};
 pub use exit::{Guard, Signals, drain, drain_async};
 pub use failure::{Cause, TaskFailure};
-pub use handle::{Confirmed, FinishingOrder, Flatten, NoSuccess, TaskHandle, finishing_order, first_success, join_all};
+pub use handle::{Confirmed, FinishingOrder, Flatten, NoSuccess, TaskHandle};
+pub use handle::{finishing_order, first_success, first_success_async, join_all, join_all_async};
 pub use setup::{AsyncConfigurer, TestScope, test_scope};
 pub use task::{Task, carry};

@@ -9,37 +9,44 @@ use std::task::Waker;
 
 use crate::engine::{self, Engine, Refusal, as_drainer};
 use crate::error::{TaskError, TaskErrorKind};
+use crate::error_view::ViewError;
 use crate::executor::Executor;
-use crate::failure::{Cause, Reporter, TaskFailure};
+use crate::failure::{FailureDetail, Reporter, TaskFailure};
 use crate::handle::TaskHandle;
 use crate::setup::Site;
+use crate::shape::{ResultFuture, ReturnShape, SendShape, result_closure};
 use crate::support::lock;
-use crate::task::{self, Claim, Context, Custody, ErrView, Origin, Receipt, Report, TaskRef};
+use crate::task::{self, Claim, Context, Custody, Origin, Receipt, Report, Stage, TaskRef};
 
 /// An error of any kind, in `executor`'s name.
 pub fn task_error(executor: &Executor, kind: TaskErrorKind, reason: impl Into<Cow<'static, str>>) -> TaskError {
     TaskError::new(kind, executor.engine().name(), reason)
 }
 
-/// A failure that the handler has yet to hear of.
+/// A failure that has not been given to the handler yet.
 pub struct Unreported {
     reporter: Arc<Reporter>,
     origin: Origin,
-    cause: Cause,
-    /// Has the caller's span.
+    detail: FailureDetail,
+    /// Holds the caller's span, in which the failure is reported.
     context: Context,
 }
 
 impl Unreported {
     /// For a call that has no handle in this process.
-    pub fn new(executor: &Executor, site: &'static Site, cause: Cause) -> Self {
-        Self { reporter: executor.engine().reporter.clone(), origin: site.origin(), cause, context: Context::default() }
+    pub fn new(executor: &Executor, site: &'static Site, detail: FailureDetail) -> Self {
+        Self {
+            reporter: executor.engine().reporter.clone(),
+            origin: site.origin(),
+            detail,
+            context: Context::default(),
+        }
     }
 
     /// Runs the handler. If that drains or exits, it does not wait for the call's own `hold`.
     pub fn report(self, hold: &Hold) {
-        let Self { reporter, origin, cause, mut context } = self;
-        let mut report = Some(Report { reporter, within_handler: false, origin, cause });
+        let Self { reporter, origin, detail, mut context } = self;
+        let mut report = Some(Report { reporter, within_handler: false, origin, detail });
         let mut deliver = || report.take().into_iter().for_each(Report::deliver);
         hold.0.cover(|| drop(as_drainer(|| context.around(&mut deliver))));
         context.close();
@@ -65,46 +72,48 @@ pub fn hold_for_delivery(executor: &Executor) -> Option<Hold> {
     as_drainer(|| hold(executor))
 }
 
-/// Takes over from a running body, so it is never refused.
+/// As [`hold`], for the work that follows a running body. It is never refused, since that body is already counted.
 pub fn hold_after_body(executor: &Executor) -> Hold {
     Hold(executor.engine().hold_for_sequel())
 }
 
-/// A body that is ready to go to an executor by one of the two ways that only remote calls take.
-pub struct Work<'a, R> {
+/// A remote task's body that is ready to run in this process, bypassing the executor's usual admission.
+pub struct Work<'a, T, E> {
     engine: &'a Arc<Engine>,
-    cell: (TaskRef, Receipt<R>),
+    cell: (TaskRef, Receipt<Result<T, E>>),
 }
 
-impl<'a, R: Send + 'static> Work<'a, R> {
-    /// `inspect` must be zero-sized.
-    pub fn plain<F, I>(executor: &'a Executor, site: &'static Site, body: F, inspect: I) -> Self
-    where
-        F: FnOnce() -> R + Send + 'static,
-        I: Fn(&R) -> Option<ErrView<'_>> + Copy + Send + Sync + 'static,
-    {
+impl<'a, T: Send + 'static, E: Send + 'static> Work<'a, T, E> {
+    /// Prepares a closure, whose return type has the shape `S`.
+    pub fn plain<S: ReturnShape<R, Value = T, Error = E>, R: 'static>(
+        executor: &'a Executor,
+        site: &'static Site,
+        body: impl FnOnce() -> R + Send + 'static,
+        view: impl ViewError<E>,
+    ) -> Self {
         let engine = executor.engine();
-        Self { engine, cell: task::new_plain(site.origin(), engine.id, body, inspect) }
+        Self { engine, cell: task::new_plain(site.origin(), engine.id, result_closure::<S, R>(body), view) }
     }
 
-    /// `inspect` must be zero-sized.
-    pub fn future<F, I>(executor: &'a Executor, site: &'static Site, body: F, inspect: I) -> Self
-    where
-        F: Future<Output = R> + Send + 'static,
-        I: Fn(&R) -> Option<ErrView<'_>> + Copy + Send + Sync + 'static,
-    {
+    /// Prepares a future, whose output has the shape `S`.
+    pub fn future<S: ReturnShape<R, Value = T, Error = E>, R>(
+        executor: &'a Executor,
+        site: &'static Site,
+        body: impl Future<Output = R> + Send + 'static,
+        view: impl ViewError<E>,
+    ) -> Self {
         let engine = executor.engine();
-        Self { engine, cell: task::new_async(site.origin(), engine.id, body, inspect) }
+        Self { engine, cell: task::new_async(site.origin(), engine.id, ResultFuture::<S, _>::new(body), view) }
     }
 
     /// Queues a call that came from a broker, whatever the capacity, also during a drain.
-    pub fn deliver(self) -> TaskHandle<R> {
+    pub fn deliver(self) -> TaskHandle<T, E> {
         as_drainer(|| self.engine.call_past_capacity(self.cell.0));
         TaskHandle::new(self.cell.1)
     }
 
     /// Runs a call that a broker refused, as `CallerRuns` does.
-    pub fn run_on_caller(self) -> TaskHandle<R> {
+    pub fn run_on_caller(self) -> TaskHandle<T, E> {
         self.engine.call_on_caller(self.cell.0);
         TaskHandle::new(self.cell.1)
     }
@@ -123,11 +132,17 @@ pub struct Resolver<R> {
 pub struct Ticket(TaskRef);
 
 /// A handle that counts as running until its resolver ends it. It holds up no drain.
-pub fn promise<R: Send + 'static>(executor: &Executor, site: &'static Site) -> (Resolver<R>, Ticket, TaskHandle<R>) {
+///
+/// The resolver takes the body's return type `R`, as the wire carries it.
+pub fn promise<S: SendShape<R>, R: Send + 'static>(
+    executor: &Executor,
+    site: &'static Site,
+    view: impl ViewError<S::Error>,
+) -> (Resolver<R>, Ticket, TaskHandle<S::Value, S::Error>) {
     let (engine, value) = (executor.engine().clone(), Arc::new(Mutex::new(None)));
     let delivered = value.clone();
     let body = move || lock(&delivered).take().expect("the resolver puts it there first");
-    let (task, receipt) = task::new_plain(site.origin(), engine.id, body, task::no_error);
+    let (task, receipt) = task::new_plain(site.origin(), engine.id, result_closure::<S, R>(body), view);
     if let Some(context) = Context::capture() {
         task.set_context(context);
     }
@@ -158,6 +173,11 @@ impl<R> Resolver<R> {
                 *lock(&self.value) = Some(value);
                 claim.take_context().into_iter().for_each(Context::close);
                 claim.step(Waker::noop()).unwrap_or_else(|_| unreachable!("the body only moves the value"));
+                if claim.stage() == Stage::ErrOutput {
+                    // The worker has reported the error. This reporter only gives the handle its executor's name.
+                    let silent = Reporter { executor: self.engine.name().clone(), handler: Arc::new(drop) };
+                    claim.report_if_unread(&Arc::new(silent));
+                }
             }
             Err(error) => claim.fail(error),
         }
@@ -173,20 +193,25 @@ impl<R> Resolver<R> {
     /// As `fail`, for a thread that must not run the handler: if the handle is gone, the report comes back.
     pub fn fail_without_reporting(mut self, error: TaskError) -> Option<Unreported> {
         let claim = self.claim.take()?;
-        // Whether the handle is gone is only settled as the call ends. One that is dropped after the
-        // tray is taken away reports on its own thread, as any handle does.
-        let tray = Arc::new(Mutex::new(Some(Vec::new())));
-        let (shared, reporter, origin) = (tray.clone(), self.engine.reporter.clone(), self.origin);
+        // Only ending the call shows whether the handle is gone, so a report made meanwhile is captured.
+        // A handle that is dropped after this function returns reports on its own thread, as usual.
+        let captured = Arc::new(Mutex::new(Some(Vec::new())));
+        let (shared, reporter, origin) = (captured.clone(), self.engine.reporter.clone(), self.origin);
         let intercept = move |failure: TaskFailure| {
-            if let Some(tray) = lock(&shared).as_mut() {
+            if let Some(captured) = lock(&shared).as_mut() {
                 let context = Context::capture().unwrap_or_default();
-                return tray.push(Unreported { reporter: reporter.clone(), origin, cause: failure.cause, context });
+                return captured.push(Unreported {
+                    reporter: reporter.clone(),
+                    origin,
+                    detail: failure.detail,
+                    context,
+                });
             }
             (reporter.handler)(failure);
         };
         let interceptor = Reporter { executor: self.engine.reporter.executor.clone(), handler: Arc::new(intercept) };
         self.engine.refuse_with(claim, error, &Arc::new(interceptor));
-        lock(&tray).take()?.pop()
+        lock(&captured).take()?.pop()
     }
 
     /// The executor is shut down.

@@ -16,6 +16,8 @@ use proc_macro::TokenStream;
 
 /// Runs a function on an executor. A call returns a `TaskHandle` at once.
 ///
+/// A function that returns `Result<T, E>` gives a `TaskHandle<T, E>`, and any other a `TaskHandle<T>`.
+///
 /// It goes on a function, a method, an impl block or a trait. On a block it covers every method
 /// that has a receiver and is not private.
 ///

@@ -1,6 +1,6 @@
 //! How generated code names the library, its own variables and the user's source.
 
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::Path;
 
@@ -27,6 +27,15 @@ impl ToTokens for CratePath {
 /// A span for generated code: errors point at `place`, but lints and names see the macro.
 pub fn generated_at(place: Span) -> Span {
     place.resolved_at(Span::mixed_site())
+}
+
+/// Makes an error about `tokens` as a whole point at `place`. Names resolve as before.
+pub fn located_at(tokens: TokenStream, place: Span) -> TokenStream {
+    let relocate = |mut token: TokenTree| {
+        token.set_span(token.span().located_at(place));
+        token
+    };
+    tokens.into_iter().map(relocate).collect()
 }
 
 /// A variable that the user's code cannot see.

@@ -1,11 +1,11 @@
 //! Questions about types as they are written. A macro sees no more than that.
 
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
-    GenericArgument, Lifetime, ParenthesizedGenericArguments, Path, PathArguments, TraitBound, Type, TypeFnPtr,
-    TypeReference, parse_quote,
+    GenericArgument, Generics, Lifetime, ParenthesizedGenericArguments, Path, PathArguments, TraitBound, Type,
+    TypeFnPtr, TypeReference, parse_quote,
 };
 
 /// The type inside any parentheses, and inside the invisible group of a `$ty:ty`.
@@ -38,7 +38,7 @@ pub fn is_static(lifetime: Option<&Lifetime>) -> bool {
     lifetime.is_some_and(|lifetime| lifetime.ident == "static")
 }
 
-/// The type as a value's: `!` cannot be written there.
+/// The type with `Infallible` in place of `!`, which only a function's return type may be.
 pub fn for_value(ty: &Type) -> Type {
     match peel(ty) {
         Type::Never(_) => parse_quote!(::core::convert::Infallible),
@@ -62,17 +62,33 @@ pub fn for_annotation(ty: &Type) -> Type {
     ty
 }
 
-/// Whether `name` occurs anywhere in `ty`.
-pub fn mentions(ty: &Type, name: &Ident) -> bool {
-    struct Search<'a>(&'a Ident, bool);
-    impl VisitMut for Search<'_> {
-        fn visit_ident_mut(&mut self, ident: &mut Ident) {
-            self.1 |= ident == self.0;
-        }
+/// Whether any name in `ty` passes `test`. The arguments of a macro call count too.
+pub fn mentions(ty: &Type, test: impl Fn(&Ident) -> bool) -> bool {
+    fn search(tokens: TokenStream, test: &dyn Fn(&Ident) -> bool) -> bool {
+        tokens.into_iter().any(|token| match token {
+            TokenTree::Ident(name) => test(&name),
+            TokenTree::Group(group) => search(group.stream(), test),
+            TokenTree::Punct(_) | TokenTree::Literal(_) => false,
+        })
     }
-    let mut search = Search(name, false);
-    search.visit_type_mut(&mut ty.clone());
-    search.1
+    search(ty.to_token_stream(), &test)
+}
+
+pub fn has_impl_trait(ty: &Type) -> bool {
+    mentions(ty, |name| name == "impl")
+}
+
+/// The type's name, if it is written as a single word.
+pub fn as_ident(ty: &Type) -> Option<&Ident> {
+    match peel(ty) {
+        Type::Path(it) if it.qself.is_none() => it.path.get_ident(),
+        _ => None,
+    }
+}
+
+/// The names of the type and const parameters.
+pub fn parameter_names(generics: &Generics) -> impl Iterator<Item = &Ident> {
+    generics.type_params().map(|it| &it.ident).chain(generics.const_params().map(|it| &it.ident))
 }
 
 /// The first part of `ty` that borrows for less than `'static`.
@@ -114,7 +130,7 @@ impl VisitMut for BorrowSearch {
         visit_mut::visit_path_mut(self, path);
     }
 
-    // What a function borrows while it runs, the value that holds the function does not.
+    // A function's parameters borrow only while it runs, so the function's own type borrows nothing.
     fn visit_type_fn_ptr_mut(&mut self, _: &mut TypeFnPtr) {}
 
     fn visit_parenthesized_generic_arguments_mut(&mut self, _: &mut ParenthesizedGenericArguments) {}

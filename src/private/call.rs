@@ -1,7 +1,7 @@
 //! Core's entry points, with a bound on the result that explains itself.
 
 use offhand_core::TaskHandle;
-use offhand_core::hooks::{ErrView, Site, call, call_async};
+use offhand_core::hooks::{ReturnShape, Site, ViewError, call, call_async};
 
 #[diagnostic::on_unimplemented(
     message = "a task cannot return `{Self}`, which is not `Send`",
@@ -15,32 +15,33 @@ pub trait TaskResult: Send {}
 impl<R: Send> TaskResult for R {}
 
 #[inline(always)]
-pub fn hand_over<R, F, I>(site: &'static Site, body: F, inspect: I) -> TaskHandle<R>
+pub fn hand_over<S, R, F, V>(site: &'static Site, body: F, view: V) -> TaskHandle<S::Value, S::Error>
 where
-    R: TaskResult + 'static,
+    S: ReturnShape<R, Value: TaskResult + 'static, Error: TaskResult + 'static>,
+    R: 'static,
     F: FnOnce() -> R + Send + 'static,
-    I: Fn(&R) -> Option<ErrView<'_>> + Copy + Send + Sync + 'static,
+    V: ViewError<S::Error>,
 {
-    call(site, body, inspect)
+    call::<S, R, F, V>(site, body, view)
 }
 
 #[inline(always)]
-pub fn hand_over_async<R, F, I>(site: &'static Site, body: F, inspect: I) -> TaskHandle<R>
+pub fn hand_over_async<S, R, F, V>(site: &'static Site, body: F, view: V) -> TaskHandle<S::Value, S::Error>
 where
-    R: TaskResult + 'static,
+    S: ReturnShape<R, Value: TaskResult + 'static, Error: TaskResult + 'static>,
     F: Future<Output = R> + Send + 'static,
-    I: Fn(&R) -> Option<ErrView<'_>> + Copy + Send + Sync + 'static,
+    V: ViewError<S::Error>,
 {
-    call_async(site, body, inspect)
+    call_async::<S, R, F, V>(site, body, view)
 }
 
 /// Gives a refused function's stub its type.
-pub fn refused<R>(_body: impl FnOnce() -> R) -> TaskHandle<R> {
+pub fn refused<S: ReturnShape<R>, R>(_body: impl FnOnce() -> R) -> TaskHandle<S::Value, S::Error> {
     unreachable!("emitted only beside a compile error")
 }
 
 /// [`refused`], for an `async fn`.
-pub fn refused_async<F: Future>(_body: F) -> TaskHandle<F::Output> {
+pub fn refused_async<S: ReturnShape<R>, R>(_body: impl Future<Output = R>) -> TaskHandle<S::Value, S::Error> {
     unreachable!("emitted only beside a compile error")
 }
 
@@ -52,17 +53,18 @@ mod tests {
 
     /// Stands in for this crate, and answers a call with the size of what it was handed.
     mod measuring {
-        pub type TaskHandle<R> = (usize, Option<R>);
+        pub type TaskHandle<T, E = std::convert::Infallible> = (usize, Option<Result<T, E>>);
 
         pub mod __private {
             pub use crate::__private::*;
 
-            pub fn hand_over<R, F, I>(_: &Site, _: F, _: I) -> super::TaskHandle<R>
+            pub fn hand_over<S, R, F, V>(_: &Site, _: F, _: V) -> super::TaskHandle<S::Value, S::Error>
             where
+                S: ReturnShape<R>,
                 F: FnOnce() -> R,
-                I: Fn(&R) -> Option<ErrView<'_>>,
+                V: ViewError<S::Error>,
             {
-                (size_of::<F>() + size_of::<I>(), None)
+                (size_of::<F>() + size_of::<V>(), None)
             }
         }
     }

@@ -44,6 +44,27 @@ pub fn share<T: SharedHandle>(handle: &T) -> T {
     handle.clone()
 }
 
+/// [`SharedHandle`], with the advice that fits `&self`. A receiver's type is usually the user's own.
+#[diagnostic::on_unimplemented(
+    message = "a task cannot keep `&{Self}`, because the borrow may end before it runs",
+    label = "write `self: &Arc<Self>`, or take `self` by value",
+    note = "if all clones of this type share one state, add `impl offhand::SharedHandle for {Self} {{}}`"
+)]
+pub trait SharedReceiver: Sized {
+    fn share(&self) -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: SharedHandle> SharedReceiver for T {
+    fn share(&self) -> Self {
+        self.clone()
+    }
+}
+
+pub fn share_receiver<T: SharedReceiver>(receiver: &T) -> T {
+    receiver.share()
+}
+
 /// Hides the type again, so that the body's `.into()` has one meaning, as it had before.
 pub fn as_impl_into<U>(converted: U) -> impl Into<U> {
     converted

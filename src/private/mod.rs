@@ -1,18 +1,20 @@
 //! What the attributes expand to. None of it is public API.
 
 mod call;
+mod error_probe;
 mod lend;
-mod probe;
 mod registration;
+mod result_probe;
 mod send_check;
 
 pub use offhand_core::hooks::*;
 pub use offhand_macros::deferred_task;
 
 pub use self::call::{hand_over, hand_over_async, refused, refused_async};
-pub use self::lend::{as_impl_as_ref, as_impl_into, copy, share};
-pub use self::probe::{FindErr, Probe, no_err};
+pub use self::error_probe::{ErrorProbe, ViewByTraits};
+pub use self::lend::{as_impl_as_ref, as_impl_into, copy, share, share_receiver};
 pub use self::registration::{definition, make_configurer, settings};
+pub use self::result_probe::{NotAResult, PassValue, ResultProbe, TaskHandleOf, ValueCheck};
 pub use self::send_check::SendCheck;
 pub use crate::setup::{MainOptions, async_main, enter_main};
 

@@ -9,6 +9,7 @@ use std::time::Duration;
 use lapin::types::ShortString;
 use offhand_config::{Remote, Role};
 use offhand_core::hooks::remote::{self, Hold, Ticket, task_error};
+use offhand_core::hooks::{SendShape, ViewError};
 use offhand_core::{Executor, RejectionPolicy, TaskErrorKind, TaskHandle};
 use serde::de::DeserializeOwned;
 use tokio::sync::watch;
@@ -37,8 +38,8 @@ pub(crate) struct Caller {
     unacknowledged: Mutex<Option<Received>>,
 }
 
-pub(crate) enum Sent<R> {
-    Handle(TaskHandle<R>),
+pub(crate) enum Sent<T, E> {
+    Handle(TaskHandle<T, E>),
     /// The broker has certainly not stored the call, and the policy is `CallerRuns`.
     BackToCaller,
 }
@@ -72,11 +73,17 @@ impl Caller {
         &self.executor
     }
 
-    pub fn send<R>(self: &Arc<Self>, task: &'static RemoteTask, arguments: ArgumentWriter) -> Sent<R>
+    pub fn send<S, R>(
+        self: &Arc<Self>,
+        task: &'static RemoteTask,
+        arguments: ArgumentWriter,
+        view: impl ViewError<S::Error>,
+    ) -> Sent<S::Value, S::Error>
     where
+        S: SendShape<R>,
         R: DeserializeOwned + Send + 'static,
     {
-        let (resolver, ticket, handle) = remote::promise(&self.executor, task.site);
+        let (resolver, ticket, handle) = remote::promise::<S, R>(&self.executor, task.site, view);
         let Some(hold) = remote::hold(&self.executor) else {
             resolver.refuse_as_shut_down();
             return Sent::Handle(handle);

@@ -129,3 +129,54 @@ impl Outstanding {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use offhand_core::ExecutorBuilder;
+    use offhand_core::hooks::remote::promise;
+    use offhand_core::hooks::{BodyKind, ErrorView, ResultShape, SendShape, Site, ValueShape, ViewError, no_error};
+    use serde::Serialize;
+
+    use super::*;
+    use crate::task::Returned;
+
+    static SITE: Site = Site::new(|| "task", "mail", std::panic::Location::caller(), BodyKind::Plain);
+
+    /// Checks that a worker writes `output` as `json`, and gives what a caller reads from that reply.
+    fn exchange<S: SendShape<R>, R: Serialize + DeserializeOwned + Send + 'static>(
+        output: R,
+        json: &str,
+        view: impl ViewError<S::Error>,
+    ) -> Result<S::Value, TaskError<S::Error>> {
+        assert_eq!(Returned::of::<S, R>(output, view).json.unwrap(), json.as_bytes());
+        let executor = ExecutorBuilder::fixed(1).name("mail").build().unwrap();
+        let (resolver, _, handle) = promise::<S, R>(&executor, &SITE, view);
+        Box::new(resolver).reply(&executor, Reply::Returned(json.into()));
+        handle.join()
+    }
+
+    #[test]
+    fn a_version_1_reply_is_the_json_of_the_return_type_as_written() {
+        assert_eq!(exchange::<ValueShape, u16>(250, "250", no_error).unwrap(), 250);
+        exchange::<ValueShape, ()>((), "null", no_error).unwrap();
+
+        let result = |output, json| {
+            exchange::<ResultShape, Result<u16, String>>(output, json, |error| ErrorView::Display(error))
+        };
+        assert_eq!(result(Ok(250), r#"{"Ok":250}"#).unwrap(), 250);
+        let error = result(Err("full".into()), r#"{"Err":"full"}"#).unwrap_err();
+        assert_eq!((error.kind(), error.executor()), (TaskErrorKind::Failed, "mail"));
+        assert_eq!(error.into_returned().unwrap(), "full");
+    }
+
+    #[test]
+    fn a_confirmed_call_is_not_taken_for_a_finished_one() {
+        let executor = ExecutorBuilder::fixed(1).build().unwrap();
+        let (resolver, ticket, handle) = promise::<ValueShape, u16>(&executor, &SITE, no_error);
+        let mut order = offhand_core::finishing_order([handle], Some(Duration::ZERO));
+        ticket.confirm();
+        assert!(order.next().is_none());
+        resolver.answer(Ok(250));
+        assert_eq!(order.next().unwrap().1.unwrap(), 250);
+    }
+}

@@ -3,13 +3,14 @@
 mod current;
 mod verdict;
 
+use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
 use offhand_config::Remote;
-use offhand_core::hooks::ErrView;
 use offhand_core::hooks::remote::{self, Hold, Unreported, Work};
-use offhand_core::{Executor, TaskHandle};
+use offhand_core::hooks::{ErrorView, ReturnShape};
+use offhand_core::{Executor, TaskError, TaskHandle};
 use tokio::sync::{oneshot, watch};
 use tokio::task::JoinHandle;
 
@@ -109,7 +110,7 @@ impl Worker {
                 let (running, next_hold) = self.run(task, call, &received, body.clone());
                 // The executor counts the call now. Counted twice, a body that drains would wait for itself.
                 drop(hold);
-                let run = running.await.transpose();
+                let run = running.await.or_else(TaskError::into_returned).transpose();
                 hold = next_hold.await.expect("a body is dropped before its handle resolves");
                 match run {
                     Some(run) => self.judge.after_run(task.site, History::read(properties), run),
@@ -126,7 +127,7 @@ impl Worker {
         call: Call,
         received: &Received,
         body: Arc<Vec<u8>>,
-    ) -> (TaskHandle<Run>, oneshot::Receiver<Hold>) {
+    ) -> (TaskHandle<Run, Run>, oneshot::Receiver<Hold>) {
         let (executor, acker) = (&self.judge.executor, received.delivery.acker.clone());
         let (to, next_hold) = oneshot::channel();
         let handover = Handover { executor: executor.clone(), to: Some(to) };
@@ -137,7 +138,7 @@ impl Worker {
                     let _handover = handover;
                     acker.usable().then(|| CURRENT.sync_scope(Some(call), run))
                 };
-                Work::plain(executor, task.site, run, failure)
+                Work::plain::<RunShape, _>(executor, task.site, run, view_failed_run)
             }
             Runner::Async(start) => {
                 let run = async move { Ok(ArgumentReader::new(&body).and_then(|arguments| start(&arguments))?.await) };
@@ -145,7 +146,7 @@ impl Worker {
                     let _handover = handover;
                     if acker.usable() { Some(CURRENT.scope(Some(call), run).await) } else { None }
                 };
-                Work::future(executor, task.site, run, failure)
+                Work::future::<RunShape, _>(executor, task.site, run, view_failed_run)
             }
         };
         (work.deliver(), next_hold)
@@ -159,8 +160,8 @@ impl Worker {
         body: Arc<Vec<u8>>,
         hold: Arc<Hold>,
     ) {
-        if let Some((site, cause)) = report {
-            let (failure, hold) = (Unreported::new(&self.judge.executor, site, cause), hold.clone());
+        if let Some((site, detail)) = report {
+            let (failure, hold) = (Unreported::new(&self.judge.executor, site, detail), hold.clone());
             let _ = io::spawn_report(move || failure.report(&hold)).await;
         }
         let topology = &self.broker.topology;
@@ -214,11 +215,28 @@ impl Worker {
     }
 }
 
-/// Has the executor count the run as failed. The report is ours to make, once no retry is left.
-fn failure(run: &Run) -> Option<ErrView<'_>> {
+/// Gives a failed run as an `Err`, so that the executor counts it. The worker reads that `Err` from
+/// the handle, and makes the report itself once no retry is left.
+struct RunShape;
+
+impl ReturnShape<Run> for RunShape {
+    type Value = Run;
+    type Error = Run;
+
+    fn into_result(run: Run) -> Result<Run, Run> {
+        if failure_of(&run).is_some() { Err(run) } else { Ok(run) }
+    }
+}
+
+fn failure_of(run: &Run) -> Option<&dyn Display> {
     match run.as_ref()? {
-        Ok(Returned { error: Some(text), .. }) | Err(Malformed(text)) => Some(ErrView::Display(text)),
-        Ok(Returned { json: Err(why), .. }) => Some(ErrView::Display(why)),
+        Ok(Returned { error: Some(detail), .. }) => Some(detail.cause()),
+        Ok(Returned { json: Err(why), .. }) => Some(why),
+        Err(Malformed(why)) => Some(why),
         Ok(_) => None,
     }
+}
+
+fn view_failed_run(run: &Run) -> ErrorView<'_> {
+    ErrorView::Display(failure_of(run).expect("only a failed run is an `Err`"))
 }

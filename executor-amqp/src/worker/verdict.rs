@@ -1,9 +1,9 @@
 //! Decides what becomes of a message, before and after its task has run.
 
 use lapin::BasicProperties;
-use offhand_core::hooks::remote::task_error;
+use offhand_core::hooks::remote::{FailureDetail, task_error};
 use offhand_core::hooks::{BodyKind, Site};
-use offhand_core::{Cause, Executor, TaskError, TaskErrorKind};
+use offhand_core::{Executor, TaskError, TaskErrorKind};
 
 use super::Call;
 use crate::broker::Source;
@@ -28,7 +28,7 @@ pub(super) enum Plan {
 pub(super) struct Verdict {
     pub next: Next,
     pub reply: Option<Reply>,
-    pub report: Option<(&'static Site, Cause)>,
+    pub report: Option<(&'static Site, FailureDetail)>,
 }
 
 pub(super) enum Next {
@@ -98,28 +98,28 @@ impl Judge {
             Err(error) if error.kind() == TaskErrorKind::ShutDown => return Next::Leave.into(),
             Err(error) => {
                 let fault = if error.kind() == TaskErrorKind::Panicked { Fault::Panicked } else { Fault::NotRun };
-                let cause = Cause::Task(error);
-                let verdict = self.dead(site, ran, fault, cause.to_string());
-                return Verdict { report: Some((site, cause)), ..verdict };
+                let detail = FailureDetail::from(error).with_earlier_attempts(earlier_attempts(history));
+                let verdict = self.dead(site, ran, fault, detail.cause().to_string());
+                return Verdict { report: Some((site, detail)), ..verdict };
             }
         };
-        let cause = error.map(Cause::Returned);
-        let next = match &cause {
+        let error = error.map(|detail| detail.with_earlier_attempts(earlier_attempts(history)));
+        let next = match error.as_ref().map(FailureDetail::cause) {
             Some(_) if history.retries < self.retries => {
                 return Next::Later(History { retries: history.retries + 1, ..ran }, history.retries).into();
             }
             Some(cause) if self.retries > 0 => Next::Dead(ran, format!("no retry was left, and {cause}")),
             Some(_) | None => Next::Done,
         };
-        let (reply, cause) = match json {
-            Ok(json) => (Reply::Returned(json), cause),
+        let (reply, detail) = match json {
+            Ok(json) => (Reply::Returned(json), error),
             Err(why) => {
                 let why = format!("the task ran, but its result {why}");
-                let lost = self.cause(Fault::ResultLost, &why);
-                (Reply::Failed(Fault::ResultLost, why), cause.or(Some(lost)))
+                let lost = self.failure(Fault::ResultLost, &why, ran);
+                (Reply::Failed(Fault::ResultLost, why), error.or(Some(lost)))
             }
         };
-        Verdict { next, reply: Some(reply), report: cause.map(|cause| (site, cause)) }
+        Verdict { next, reply: Some(reply), report: detail.map(|detail| (site, detail)) }
     }
 
     /// An updated worker may come, as during a deployment.
@@ -142,11 +142,17 @@ impl Judge {
     }
 
     fn dead(&self, site: &'static Site, history: History, fault: Fault, why: String) -> Verdict {
-        let report = Some((site, self.cause(fault, &why)));
+        let report = Some((site, self.failure(fault, &why, history)));
         Verdict { next: Next::Dead(history, why.clone()), reply: Some(Reply::Failed(fault, why)), report }
     }
 
-    fn cause(&self, fault: Fault, why: &str) -> Cause {
-        Cause::Task(task_error(&self.executor, fault.kind(), why.to_owned()))
+    fn failure(&self, fault: Fault, why: &str, history: History) -> FailureDetail {
+        let error = task_error(&self.executor, fault.kind(), why.to_owned());
+        FailureDetail::from(error).with_earlier_attempts(earlier_attempts(history))
     }
+}
+
+/// `history.attempt` is the number of the attempt that comes next.
+fn earlier_attempts(history: History) -> u32 {
+    history.attempt.saturating_sub(1)
 }

@@ -36,7 +36,7 @@ pub(super) fn unregister(id: ExecutorId) {
     drop(engine);
 }
 
-pub(super) fn find(id: ExecutorId) -> Option<Arc<Engine>> {
+pub(crate) fn find(id: ExecutorId) -> Option<Arc<Engine>> {
     ENGINES.read().unwrap_or_else(PoisonError::into_inner).by_id.get(&id).cloned()
 }
 

@@ -8,7 +8,7 @@ use std::task::Waker;
 use super::seat::Seat;
 use super::{Engine, waiting};
 use crate::error::{TaskError, TaskErrorKind};
-use crate::failure::{Cause, Reporter};
+use crate::failure::Reporter;
 use crate::support::park::Deadline;
 use crate::task::{BodyKind, Claim, Context, Stage};
 
@@ -111,7 +111,7 @@ impl Engine {
     #[inline]
     pub(super) fn step(&self, claim: &mut Claim, waker: &Waker) {
         if let Err(panic) = claim.step(waker) {
-            claim.fail(TaskError::panicked(self.name(), "the task", panic));
+            claim.fail(TaskError::panicked(self.name(), "the task", panic).after_attempts(1));
         }
     }
 
@@ -132,7 +132,9 @@ impl Engine {
                 ));
             }
             // The body's work is done, and its handle should say so.
-            Err(error) if claim.stage() != Stage::Body => claim.report(self.reporter.clone(), Cause::Task(error)),
+            Err(error) if claim.stage() != Stage::Body => {
+                claim.report(self.reporter.clone(), error.after_attempts(1).into())
+            }
             Err(error) => claim.fail(error),
         }
     }

@@ -2,6 +2,7 @@
 
 mod builder;
 mod options;
+mod output;
 mod problem;
 mod snapshot;
 
@@ -14,13 +15,17 @@ use std::time::Duration;
 
 pub use builder::ExecutorBuilder;
 pub use options::Options;
+pub use output::TaskOutput;
 pub use problem::{Affects, Problem, SetupError, nearest};
 pub use snapshot::{ExecutorSnapshot, snapshot};
 
+use self::output::{OutputShape, view_error};
 use crate::engine::{Config, Engine, Goal, Leftovers, QueueCapacity, RejectedCall, RejectionPolicy, RoomWait, Stats};
+use crate::error_view::no_error;
 use crate::handle::TaskHandle;
+use crate::shape::{ResultFuture, ValueShape, result_closure};
 use crate::support::park::{Deadline, Parker};
-use crate::task::{self, ErrView, Inspect, Origin};
+use crate::task::{self, Origin, Receipt, TaskRef};
 
 /// Runs calls: a thread pool, unless it was built as another [kind](crate::Kind).
 ///
@@ -34,44 +39,6 @@ struct Owner(Arc<Engine>);
 impl Drop for Owner {
     fn drop(&mut self) {
         self.0.shut_down(Leftovers::Run);
-    }
-}
-
-/// What a closure given to [`Executor::execute`] may return: `()` or `Result<(), E>`.
-#[diagnostic::on_unimplemented(
-    message = "`execute` takes a closure that returns `()`, or `Result<(), E>` where `E: Debug`",
-    note = "for a closure that returns `{Self}`, use `submit`"
-)]
-pub trait TaskOutput: Send + 'static {
-    #[doc(hidden)]
-    fn error(&self) -> Option<ErrView<'_>>;
-}
-
-impl TaskOutput for () {
-    fn error(&self) -> Option<ErrView<'_>> {
-        None
-    }
-}
-
-/// `!`, the type of a closure that only panics or loops, which stable Rust cannot name directly.
-impl TaskOutput for <fn() -> ! as Returns>::Output {
-    fn error(&self) -> Option<ErrView<'_>> {
-        None
-    }
-}
-
-#[doc(hidden)]
-pub trait Returns {
-    type Output;
-}
-
-impl<T> Returns for fn() -> T {
-    type Output = T;
-}
-
-impl<E: fmt::Debug + Send + 'static> TaskOutput for Result<(), E> {
-    fn error(&self) -> Option<ErrView<'_>> {
-        self.as_ref().err().map(|error| ErrView::Debug(error))
     }
 }
 
@@ -95,18 +62,24 @@ impl Executor {
         self.engine().name()
     }
 
-    /// Runs a closure whose handle you may drop: an `Err` or a panic is then reported.
+    /// Runs a closure that returns `()` or a `Result`. If you drop the handle, an `Err` or a panic is reported.
+    ///
+    /// Only `Debug` is known of the error's type here. So the report shows the `Display` text of an
+    /// `io::Error`, a [`BoxError`](crate::BoxError) or a string, and the `Debug` text of any other error.
     #[track_caller]
-    pub fn execute<F, R>(&self, body: F) -> TaskHandle<R>
+    pub fn execute<F, R>(&self, body: F) -> TaskHandle<R::Value, R::Error>
     where
         F: FnOnce() -> R + Send + 'static,
         R: TaskOutput,
     {
-        self.call(body, R::error)
+        let body = result_closure::<OutputShape, R>(body);
+        self.call(task::new_plain(origin_of::<F>(), self.engine().id, body, view_error::<R>))
     }
 
-    /// Runs a closure for its result. An `Err` in `R` is a result like any other, and is not
-    /// reported if you drop the handle; [`execute`](Self::execute) does report it.
+    /// Runs a closure for its value, whatever the type.
+    ///
+    /// A `Result` is a value like any other here: the handle gives `Ok(Err(..))` for an error, and
+    /// does not report it. Use [`execute`](Self::execute) for a closure that can fail.
     #[track_caller]
     #[must_use = "an `Err` in the result goes unseen unless you join or await this; use `execute` to fire and forget"]
     pub fn submit<F, R>(&self, body: F) -> TaskHandle<R>
@@ -114,18 +87,32 @@ impl Executor {
         F: FnOnce() -> R + Send + 'static,
         R: Send + 'static,
     {
-        self.call(body, task::no_error)
+        let body = result_closure::<ValueShape, R>(body);
+        self.call(task::new_plain(origin_of::<F>(), self.engine().id, body, no_error))
     }
 
+    /// Runs a future that gives `()` or a `Result`, as an `async fn` task runs. Failures are
+    /// reported as those of [`execute`](Self::execute) are.
+    ///
+    /// ```
+    /// # use offhand_core as offhand;
+    /// let pool = offhand::ExecutorBuilder::fixed(2).build()?;
+    /// let port = pool.spawn(async { "8080".parse::<u16>() });
+    /// assert_eq!(port.join()?, 8080);
+    /// # Ok::<(), offhand::BoxError>(())
+    /// ```
     #[track_caller]
-    #[inline]
-    fn call<F, R>(&self, body: F, inspect: impl Inspect<R>) -> TaskHandle<R>
+    pub fn spawn<F, R>(&self, body: F) -> TaskHandle<R::Value, R::Error>
     where
-        F: FnOnce() -> R + Send + 'static,
-        R: Send + 'static,
+        F: Future<Output = R> + Send + 'static,
+        R: TaskOutput,
     {
-        let origin = Origin { nested_item: type_name::<F>, location: Location::caller() };
-        let (task, receipt) = task::new_plain(origin, self.engine().id, body, inspect);
+        let body = ResultFuture::<OutputShape, F>::new(body);
+        self.call(task::new_async(origin_of::<F>(), self.engine().id, body, view_error::<R>))
+    }
+
+    #[inline]
+    fn call<T, E>(&self, (task, receipt): (TaskRef, Receipt<Result<T, E>>)) -> TaskHandle<T, E> {
         self.engine().call(task);
         TaskHandle::new(receipt)
     }
@@ -214,6 +201,13 @@ impl Executor {
     pub fn await_termination(&self, timeout: Duration) -> bool {
         Parker::new().wait(Deadline::after(timeout), |waker| self.engine().poll_goal(Goal::Terminated, waker).is_some())
     }
+}
+
+/// Where a closure or a future of type `F` was written, and where it was handed over.
+#[track_caller]
+#[inline]
+fn origin_of<F>() -> Origin {
+    Origin { nested_item: type_name::<F>, location: Location::caller() }
 }
 
 /// Changes the settings that can change while an executor runs, all in one step: the sizes, the

@@ -1,5 +1,7 @@
 //! Waiting until a broker has a call.
 
+use std::convert::Infallible;
+use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
@@ -10,14 +12,13 @@ use crate::task::Custody;
 
 /// A call on its way to a broker, from [`TaskHandle::confirmed`]: [`join`](Self::join) or
 /// `.await` it.
-#[derive(Debug)]
 #[must_use = "nothing waits unless you join or await this"]
-pub struct Confirmed<R>(Option<TaskHandle<R>>);
+pub struct Confirmed<T, E = Infallible>(Option<TaskHandle<T, E>>);
 
-impl<R> TaskHandle<R> {
+impl<T, E> TaskHandle<T, E> {
     /// Waits until the broker has stored a remote call, which then survives this process, and gives
     /// the handle back. For a call that stays in the process it is [`accepted`](Self::accepted).
-    pub fn confirmed(self) -> Confirmed<R> {
+    pub fn confirmed(self) -> Confirmed<T, E> {
         Confirmed(Some(self))
     }
 
@@ -26,12 +27,12 @@ impl<R> TaskHandle<R> {
     }
 }
 
-impl<R> Confirmed<R> {
+impl<T, E> Confirmed<T, E> {
     /// Blocks until the broker has answered. In async code, write `.await` instead.
     ///
     /// # Errors
     /// If the call was refused, or was not confirmed in time. The failure then counts as read.
-    pub fn join(mut self) -> Result<TaskHandle<R>, TaskError> {
+    pub fn join(mut self) -> Result<TaskHandle<T, E>, TaskError> {
         Parker::new().wait(Deadline::Never, |waker| self.is_answered(waker));
         self.take()
     }
@@ -39,26 +40,33 @@ impl<R> Confirmed<R> {
     fn is_answered(&self, waker: &Waker) -> bool {
         let receipt = self.0.as_ref().expect(TAKEN).receipt.as_ref();
         receipt.is_none_or(|receipt| {
-            let is_out = || receipt.custody() == Custody::Unconfirmed;
-            // The second look is for a confirmation that came before the waker was in place.
-            !is_out() || receipt.poll_as_awaiter(waker) || !is_out()
+            let is_unconfirmed = || receipt.custody() == Custody::Unconfirmed;
+            // The confirmation may have come before the waker was stored, so check again.
+            !is_unconfirmed() || receipt.poll_as_awaiter(waker) || !is_unconfirmed()
         })
     }
 
-    fn take(&mut self) -> Result<TaskHandle<R>, TaskError> {
+    fn take(&mut self) -> Result<TaskHandle<T, E>, TaskError> {
         let handle = self.0.take().expect(TAKEN);
         match handle.custody() {
             Custody::Local => handle.accepted(),
             Custody::Confirmed => Ok(handle),
-            Custody::Unconfirmed => handle.join().map(|_| unreachable!("a result confirms its call")),
+            // A result confirms its call, so this call has ended without one.
+            Custody::Unconfirmed => Err(handle.into_refusal()),
         }
     }
 }
 
-impl<R> Future for Confirmed<R> {
-    type Output = Result<TaskHandle<R>, TaskError>;
+impl<T, E> Future for Confirmed<T, E> {
+    type Output = Result<TaskHandle<T, E>, TaskError>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         if self.is_answered(cx.waker()) { Poll::Ready(self.take()) } else { Poll::Pending }
+    }
+}
+
+impl<T, E> fmt::Debug for Confirmed<T, E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Confirmed").field(&self.0).finish()
     }
 }

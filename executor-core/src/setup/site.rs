@@ -6,10 +6,12 @@ use once_cell::sync::OnceCell;
 
 use super::{scope, startup};
 use crate::error::TaskError;
+use crate::error_view::ViewError;
 use crate::executor::Executor;
 use crate::failure::Reporter;
 use crate::handle::TaskHandle;
-use crate::task::{self, Ambient, BodyKind, Context, ErrView, ExecutorId, Origin, TaskRef};
+use crate::shape::{ResultFuture, SendShape, result_closure};
+use crate::task::{self, Ambient, BodyKind, Context, ExecutorId, Origin, TaskRef};
 
 /// The static that stands in each `#[async_task]` function.
 pub struct Site {
@@ -99,30 +101,31 @@ fn id_of(executor: Option<&Executor>) -> ExecutorId {
     executor.map_or(ExecutorId(0), |executor| executor.engine().id)
 }
 
-/// Calls a plain function. `inspect` must be zero-sized.
+/// Calls a plain function, whose return type has the shape `S`.
 #[inline]
-pub fn call<F, R, I>(site: &'static Site, body: F, inspect: I) -> TaskHandle<R>
+pub fn call<S, R, F, V>(site: &'static Site, body: F, view: V) -> TaskHandle<S::Value, S::Error>
 where
+    S: SendShape<R>,
+    R: 'static,
     F: FnOnce() -> R + Send + 'static,
-    R: Send + 'static,
-    I: Fn(&R) -> Option<ErrView<'_>> + Copy + Send + Sync + 'static,
+    V: ViewError<S::Error>,
 {
     let executor = site.cached();
-    let (task, receipt) = task::new_plain(site.origin, id_of(executor), body, inspect);
+    let (task, receipt) = task::new_plain(site.origin, id_of(executor), result_closure::<S, R>(body), view);
     site.dispatch(executor, task);
     TaskHandle::new(receipt)
 }
 
-/// Calls an `async fn`. `inspect` must be zero-sized.
+/// Calls an `async fn`, whose return type has the shape `S`.
 #[inline]
-pub fn call_async<F, R, I>(site: &'static Site, body: F, inspect: I) -> TaskHandle<R>
+pub fn call_async<S, R, F, V>(site: &'static Site, body: F, view: V) -> TaskHandle<S::Value, S::Error>
 where
+    S: SendShape<R>,
     F: Future<Output = R> + Send + 'static,
-    R: Send + 'static,
-    I: Fn(&R) -> Option<ErrView<'_>> + Copy + Send + Sync + 'static,
+    V: ViewError<S::Error>,
 {
     let executor = site.cached();
-    let (task, receipt) = task::new_async(site.origin, id_of(executor), body, inspect);
+    let (task, receipt) = task::new_async(site.origin, id_of(executor), ResultFuture::<S, F>::new(body), view);
     site.dispatch(executor, task);
     TaskHandle::new(receipt)
 }

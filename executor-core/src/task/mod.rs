@@ -17,8 +17,8 @@ pub(crate) use cell::{
 };
 pub(crate) use context::{Context, Decorator, decorator};
 pub use context::{Task, carry};
-pub use origin::{BodyKind, ErrView};
-pub(crate) use origin::{ExecutorId, Inspect, Origin, no_error};
+pub use origin::BodyKind;
+pub(crate) use origin::{ExecutorId, Origin};
 pub(crate) use side::{Custody, PlaceId, Report};
 pub(crate) use stopwatch::{Limit, Stopwatch};
 pub use stopwatch::{TimedCall, Timer};

@@ -1,7 +1,10 @@
 //! The static facts about a call.
 
+use std::any::Any;
 use std::fmt;
 use std::panic::Location;
+
+use crate::error_view::{ErrorView, ViewError};
 
 /// Unique among the executors that are alive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,32 +41,29 @@ pub enum BodyKind {
     Async,
 }
 
-/// The `Err` in a body's result, as far as it can be printed.
-pub enum ErrView<'a> {
-    /// The error implements `Debug`.
-    Debug(&'a dyn fmt::Debug),
-    /// The error implements only `Display`.
-    Display(&'a dyn fmt::Display),
-    /// The error implements neither; this is its type's name.
-    Opaque(&'static str),
+/// A zero-sized value that finds and views the `Err` in a cell's output, which is always a `Result`.
+pub(crate) trait Inspect<R>: Copy + Send + Sync + 'static {
+    fn is_err(output: &R) -> bool;
+    fn into_error(output: R) -> Option<Box<dyn Any + Send>>;
+    /// # Panics
+    /// If `error` is not of the output's error type.
+    fn view(self, error: &dyn Any) -> ErrorView<'_>;
 }
 
-impl fmt::Display for ErrView<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Debug(error) => error.fmt(f),
-            Self::Display(error) => error.fmt(f),
-            Self::Opaque(type_name) => write!(f, "a value of type `{type_name}`"),
+impl<T, E: Send + 'static, V: ViewError<E>> Inspect<Result<T, E>> for V {
+    #[inline(always)]
+    fn is_err(output: &Result<T, E>) -> bool {
+        output.is_err()
+    }
+
+    fn into_error(output: Result<T, E>) -> Option<Box<dyn Any + Send>> {
+        match output {
+            Ok(_) => None,
+            Err(error) => Some(Box::new(error)),
         }
     }
-}
 
-/// A zero-sized function that finds the `Err` in a result.
-pub(crate) trait Inspect<R>: Fn(&R) -> Option<ErrView<'_>> + Copy + Send + Sync + 'static {}
-
-impl<R, I: Fn(&R) -> Option<ErrView<'_>> + Copy + Send + Sync + 'static> Inspect<R> for I {}
-
-/// The inspector of a result that cannot be seen into.
-pub(crate) fn no_error<R>(_: &R) -> Option<ErrView<'_>> {
-    None
+    fn view(self, error: &dyn Any) -> ErrorView<'_> {
+        self(error.downcast_ref().expect("a cell views only its own error"))
+    }
 }

@@ -10,7 +10,7 @@ use super::context::Context;
 use super::origin::Origin;
 use super::trace::Trace;
 use crate::error::TaskError;
-use crate::failure::{Cause, Reporter, TaskFailure};
+use crate::failure::{FailureDetail, Reporter, TaskFailure};
 use crate::support::unwind::contain;
 
 /// Tells apart the tasks that may wait for a call.
@@ -56,7 +56,7 @@ pub(crate) struct Report {
     pub(crate) reporter: Arc<Reporter>,
     pub(crate) within_handler: bool,
     pub(crate) origin: Origin,
-    pub(crate) cause: Cause,
+    pub(crate) detail: FailureDetail,
 }
 
 impl Report {
@@ -65,7 +65,7 @@ impl Report {
             function: self.origin.function(),
             location: self.origin.location,
             executor: self.reporter.executor.clone(),
-            cause: self.cause,
+            detail: self.detail,
         };
         if self.within_handler {
             return failure.log();

@@ -1,14 +1,16 @@
 //! The code that knows a body's type. All else about a cell is compiled once.
 #![allow(unsafe_code)]
 
+use std::any::Any;
 use std::marker::PhantomData;
 use std::mem::{ManuallyDrop, offset_of};
 use std::pin::Pin;
 use std::ptr::NonNull;
 use std::task::{Context, Poll};
 
-use super::origin::{BodyKind, ErrView, Inspect};
+use super::origin::{BodyKind, Inspect};
 use super::recycler::Shape;
+use crate::error_view::{ErasedView, ErrorView};
 
 /// What a cell's slot holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +32,9 @@ pub(super) struct Vtable {
     pub(super) step_body: unsafe fn(NonNull<u8>, &mut Stage, &mut Context<'_>),
     pub(super) drop_body: unsafe fn(NonNull<u8>),
     pub(super) drop_output: unsafe fn(NonNull<u8>),
-    pub(super) describe_output: unsafe fn(NonNull<u8>) -> Option<String>,
+    /// Moves the output out of the slot, and keeps its `Err`.
+    pub(super) take_error: unsafe fn(NonNull<u8>) -> Option<Box<dyn Any + Send>>,
+    pub(super) view_error: ErasedView,
 }
 
 #[repr(C)]
@@ -60,7 +64,8 @@ impl<H, F, R, I: Inspect<R>> Vtables<H, F, R, I> {
             step_body,
             drop_body: drop_slot::<F>,
             drop_output: drop_slot::<R>,
-            describe_output: describe::<R, I>,
+            take_error: take_error::<R, I>,
+            view_error: view_error::<R, I>,
         }
     }
 }
@@ -73,10 +78,10 @@ impl<H, F: Future<Output = R>, R, I: Inspect<R>> Vtables<H, F, R, I> {
     pub(super) const ASYNC: Vtable = Self::with(BodyKind::Async, poll::<F, R, I>);
 }
 
-fn inspect<R, I: Inspect<R>>(output: &R) -> Option<ErrView<'_>> {
+fn view_error<R, I: Inspect<R>>(error: &dyn Any) -> ErrorView<'_> {
     // SAFETY: `I` is zero-sized and `Copy`, and the cell's maker held one: this is a copy of it.
     let inspector = unsafe { NonNull::<I>::dangling().read() };
-    inspector(output)
+    inspector.view(error)
 }
 
 unsafe fn call<F: FnOnce() -> R, R, I: Inspect<R>>(slot: NonNull<u8>, stage: &mut Stage, _: &mut Context<'_>) {
@@ -98,7 +103,7 @@ unsafe fn poll<F: Future<Output = R>, R, I: Inspect<R>>(slot: NonNull<u8>, stage
 }
 
 unsafe fn store<R, I: Inspect<R>>(slot: NonNull<u8>, output: R, stage: &mut Stage) {
-    let stored = if inspect::<R, I>(&output).is_some() { Stage::ErrOutput } else { Stage::Output };
+    let stored = if I::is_err(&output) { Stage::ErrOutput } else { Stage::Output };
     // SAFETY: the caller passes an empty slot that fits an `R`.
     unsafe { slot.cast::<R>().write(output) };
     *stage = stored;
@@ -109,7 +114,7 @@ unsafe fn drop_slot<T>(slot: NonNull<u8>) {
     unsafe { slot.cast::<T>().drop_in_place() }
 }
 
-unsafe fn describe<R, I: Inspect<R>>(slot: NonNull<u8>) -> Option<String> {
-    // SAFETY: the slot holds an `R`.
-    inspect::<R, I>(unsafe { slot.cast::<R>().as_ref() }).map(|error| error.to_string())
+unsafe fn take_error<R, I: Inspect<R>>(slot: NonNull<u8>) -> Option<Box<dyn Any + Send>> {
+    // SAFETY: the slot holds an `R`, which the caller gives up.
+    I::into_error(unsafe { slot.cast::<R>().read() })
 }

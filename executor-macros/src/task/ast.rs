@@ -7,6 +7,7 @@ use syn::{Attribute, Error, FnArg, Ident, Pat, PatType, ReceiverKind, Result, Sa
 
 use super::options::Options;
 use super::passing::Passing;
+use super::returns::Returns;
 use crate::function::Function;
 use crate::paths::generated_at;
 use crate::types::{self, peel};
@@ -18,6 +19,7 @@ pub struct Task<'a> {
     pub receiver: Option<Receiver>,
     /// The parameters after the receiver.
     pub params: Vec<Param<'a>>,
+    pub returns: Returns<'a>,
 }
 
 pub enum Receiver {
@@ -39,12 +41,13 @@ impl<'a> Task<'a> {
     pub fn new(options: &'a Options, function: &'a Function) -> Result<Self> {
         check_qualifiers(&function.sig)?;
         let mut errors = Vec::new();
-        let mut task = Self { options, function, receiver: None, params: Vec::new() };
+        let mut task =
+            Self { options, function, receiver: None, params: Vec::new(), returns: Returns::of(options, function) };
         for input in &function.sig.inputs {
             errors.extend(task.add(input).err());
         }
         errors.extend(check_output(&function.output()).err());
-        errors.extend(super::remote::check(&task).err());
+        errors.extend(check_remote(&task).err());
         let combined = errors.into_iter().reduce(|mut all, next| {
             all.combine(next);
             all
@@ -152,4 +155,29 @@ fn check_output(output: &Type) -> Result<()> {
              return an owned type (`String` for `&str`), or use a `'static` lifetime",
         ))
     })
+}
+
+/// A worker must be able to call the function knowing only its name and a JSON object.
+fn check_remote(task: &Task<'_>) -> Result<()> {
+    let Some(name) = &task.options.remote.name else { return Ok(()) };
+    let refuse = |tokens: &dyn ToTokens, message| Err(Error::new_spanned(tokens, message));
+    let sig = &task.function.sig;
+    let mut types = task.params.iter().map(Param::owned_type).chain([task.function.output()]);
+    if let Some(receiver) = sig.receiver() {
+        refuse(receiver, "a remote task runs in a process that has no `self`; make it a free function")
+    } else if task.function.body.is_none() {
+        refuse(name, "a remote task needs its body; make it a free function")
+    } else if let Some(generic) = sig.generics.params.iter().find(|it| !matches!(it, syn::GenericParam::Lifetime(_))) {
+        refuse(generic, "a remote task cannot be generic, because its worker has to know the types; name them")
+    } else if let Some(unnamed) = types.find(types::has_impl_trait) {
+        refuse(&unnamed, "a remote task cannot use `impl Trait` here, because its worker has to know the type; name it")
+    } else if let Some(param) = task.params.iter().find(|param| !matches!(*param.written.pat, Pat::Ident(_))) {
+        refuse(&param.written.pat, "a remote task's arguments are sent by name; give this parameter one")
+    } else if let Some(cfg) = task.params.iter().flat_map(Param::cfgs).next() {
+        refuse(cfg, "every build of a remote task must have the same parameters; take an `Option` instead")
+    } else if !cfg!(feature = "amqp") {
+        refuse(name, "`remote` needs offhand's `amqp` feature; turn it on with `cargo add offhand --features amqp`")
+    } else {
+        Ok(())
+    }
 }

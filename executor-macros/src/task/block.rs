@@ -1,20 +1,27 @@
 //! `#[async_task]` on an impl block or a trait: it only passes the attribute on to the methods.
 
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
-use quote::{ToTokens, quote};
+use quote::quote;
 use syn::parse::discouraged::Speculative;
 use syn::parse::{Parse, ParseStream, Parser};
-use syn::{Attribute, Error, Result, Token, Visibility};
+use syn::{Attribute, Error, Generics, Ident, Result, Token, Visibility};
 
 use super::options::Options;
 use crate::function::{Function, regroup};
-use crate::with_error;
+use crate::{types, with_error};
 
 pub struct Block {
     /// Everything before the braces.
     header: TokenStream,
-    kind: Kind,
+    outline: Outline,
     members: Group,
+}
+
+/// What the header says about the block.
+struct Outline {
+    attrs: Vec<Attribute>,
+    kind: Kind,
+    generics: Vec<Ident>,
 }
 
 enum Kind {
@@ -31,27 +38,40 @@ enum Member {
 }
 
 impl Block {
-    pub fn mark_methods(&self, options: &Options) -> TokenStream {
-        let mut members = match members.parse2(self.members.stream()) {
+    /// The names of the block's type and const parameters.
+    pub fn generics(&self) -> &[Ident] {
+        &self.outline.generics
+    }
+
+    /// Whether mockall's `#[automock]` is still to be applied to the block.
+    pub fn is_automocked(&self) -> bool {
+        self.outline.attrs.iter().any(|attr| types::ends_in(attr.path(), &["automock"]))
+    }
+
+    /// Adds the attribute to the methods that it covers. `emit` gives the tokens of every function.
+    pub fn mark_methods(&self, options: &Options, emit: impl Fn(Function) -> TokenStream) -> TokenStream {
+        let members = match members.parse2(self.members.stream()) {
             Ok(members) => members,
             Err(error) => return error.into_compile_error(),
         };
         let mut marked = 0;
-        for member in &mut members {
-            if let Member::Function(function) = member
-                && self.covers(function)
-            {
-                function.attrs.push(options.to_deferred_attribute());
-                marked += 1;
+        let members = members.into_iter().map(|member| match member {
+            Member::Function(mut function) => {
+                if self.covers(&function) {
+                    function.attrs.push(options.to_deferred_attribute());
+                    marked += 1;
+                }
+                emit(*function)
             }
-        }
+            Member::Other(token) => token.into(),
+        });
         let header = &self.header;
-        let members = regroup(&self.members, quote!(#(#members)*));
+        let members = regroup(&self.members, members.collect());
         with_error(quote!(#header #members), check(options, marked))
     }
 
     fn covers(&self, function: &Function) -> bool {
-        let private = matches!((&self.kind, &function.vis), (Kind::Inherent, Visibility::Inherited));
+        let private = matches!((&self.outline.kind, &function.vis), (Kind::Inherent, Visibility::Inherited));
         function.sig.receiver().is_some() && !private
     }
 }
@@ -72,12 +92,12 @@ fn check(options: &Options, marked: usize) -> Result<()> {
 
 impl Parse for Block {
     fn parse(input: ParseStream<'_>) -> Result<Self> {
-        let kind = kind(&input.fork())?;
+        let outline = outline(&input.fork())?;
         let mut header = TokenStream::new();
         loop {
             match input.parse()? {
                 TokenTree::Group(members) if input.is_empty() && members.delimiter() == Delimiter::Brace => {
-                    return Ok(Self { header, kind, members });
+                    return Ok(Self { header, outline, members });
                 }
                 token => header.extend([token]),
             }
@@ -85,17 +105,20 @@ impl Parse for Block {
     }
 }
 
-fn kind(header: ParseStream<'_>) -> Result<Kind> {
-    header.call(Attribute::parse_outer)?;
+fn outline(header: ParseStream<'_>) -> Result<Outline> {
+    let attrs = header.call(Attribute::parse_outer)?;
     header.parse::<Visibility>()?;
     header.parse::<Option<Token![unsafe]>>()?;
-    if header.peek(Token![trait]) {
-        return Ok(Kind::Trait);
-    }
-    header.parse::<Token![impl]>()?;
-    header.parse::<syn::Generics>()?;
-    header.parse::<syn::Type>()?;
-    Ok(if header.peek(Token![for]) { Kind::Trait } else { Kind::Inherent })
+    let (kind, generics): (_, Generics) = if header.parse::<Option<Token![trait]>>()?.is_some() {
+        header.parse::<Ident>()?;
+        (Kind::Trait, header.parse()?)
+    } else {
+        header.parse::<Token![impl]>()?;
+        let generics = header.parse()?;
+        header.parse::<syn::Type>()?;
+        (if header.peek(Token![for]) { Kind::Trait } else { Kind::Inherent }, generics)
+    };
+    Ok(Outline { attrs, kind, generics: types::parameter_names(&generics).cloned().collect() })
 }
 
 fn members(input: ParseStream<'_>) -> Result<Vec<Member>> {
@@ -111,13 +134,4 @@ fn members(input: ParseStream<'_>) -> Result<Vec<Member>> {
         });
     }
     Ok(members)
-}
-
-impl ToTokens for Member {
-    fn to_tokens(&self, tokens: &mut TokenStream) {
-        match self {
-            Self::Function(function) => function.to_tokens(tokens),
-            Self::Other(token) => token.to_tokens(tokens),
-        }
-    }
 }

@@ -2,14 +2,14 @@
 
 use proc_macro2::{Group, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
+use syn::Pat;
 use syn::spanned::Spanned;
-use syn::{Pat, ReturnType};
 
 use super::ast::{Param, Receiver, Task};
 use super::passing::{Loan, Passing, Source};
-use super::{remote, rename_self, signature};
+use super::{remote, rename_self, signature, site};
 use crate::function::Function;
-use crate::paths::{self, generated_at, hidden_variable};
+use crate::paths::{generated_at, hidden_variable};
 use crate::types;
 
 pub fn task(task: &Task<'_>) -> TokenStream {
@@ -42,12 +42,10 @@ fn hand_over(task: &Task<'_>, body: &Group) -> TokenStream {
         None => quote!(hand_over),
     };
     let output = types::for_annotation(&task.function.output());
-    let site = site_items(task);
-    let inspect = inspector(task);
-    quote! {
-        #take
-        #private::#call::<#output, _, _>({ #site &__SITE }, #work, #inspect)
-    }
+    let site = site::items(task);
+    let (shape, view) = (task.returns.shape(), task.returns.error_view());
+    let call = task.returns.checked(quote!(#private::#call::<#shape, #output, _, _>({ #site &__SITE }, #work, #view)));
+    quote!(#take #call)
 }
 
 /// The closure or async block that runs `prelude` and then `body`.
@@ -60,42 +58,6 @@ pub fn deferred_body(function: &Function, prelude: &TokenStream, body: &Group) -
         Some(_) => quote_spanned!(at_name=> async move { #prelude #evaluate }),
         None => quote_spanned!(at_name=> move || -> #output { #prelude #evaluate }),
     }
-}
-
-/// The items that define and register the call site, `__SITE`.
-pub fn site_items(task: &Task<'_>) -> TokenStream {
-    let private = task.options.krate.private();
-    let executor = match &task.options.executor {
-        Some(name) => quote!(#name),
-        None => quote!(#private::DEFAULT_EXECUTOR),
-    };
-    let location = paths::location(task.function.sig.ident.span());
-    let kind = match task.function.sig.asyncness {
-        Some(_) => quote!(Async),
-        None => quote!(Plain),
-    };
-    quote! {
-        fn __path() -> &'static ::core::primitive::str {
-            ::core::any::type_name_of_val(&__path)
-        }
-        static __SITE: #private::Site =
-            #private::Site::new(__path, #executor, #location, #private::BodyKind::#kind);
-        #private::inventory::submit!(#private::SiteEntry(&__SITE));
-    }
-}
-
-/// The zero-sized function that finds an `Err` in the result. It must be written here, where the
-/// result's type is concrete.
-pub fn inspector(task: &Task<'_>) -> TokenStream {
-    let private = task.options.krate.private();
-    if let ReturnType::Default = task.function.sig.output {
-        return quote!(#private::no_err);
-    }
-    let result = hidden_variable("__result");
-    quote!(|#result| {
-        use #private::FindErr as _;
-        (&&&&#private::Probe(#result)).find_err()
-    })
 }
 
 /// The statements that carry one argument across.
@@ -111,7 +73,7 @@ fn move_receiver(private: &TokenStream, receiver: &Receiver) -> Move {
         Receiver::Lent(token) => {
             let owned = hidden_variable("__receiver");
             let lent = rename_self::replacement(token.span);
-            let share = sendable(private, token, &quote!(#private::share(#token)));
+            let share = sendable(private, token, &quote!(#private::share_receiver(#token)));
             let bind = bind(&lent, &quote!(&#owned));
             Move { on_caller: quote!(let #owned = #share;), on_worker: quote!(let #owned = #owned; #bind) }
         }

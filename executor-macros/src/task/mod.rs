@@ -7,8 +7,13 @@ mod fallback;
 mod options;
 mod passing;
 mod remote;
+mod remote_options;
 mod rename_self;
+mod returns;
 mod signature;
+mod site;
+#[cfg(test)]
+mod tests;
 
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
@@ -30,7 +35,7 @@ pub fn attribute(options: TokenStream, item: TokenStream) -> TokenStream {
     let expansion = if let Ok(function) = syn::parse2(item.clone()) {
         on_function(options, function)
     } else if let Ok(block) = syn::parse2::<Block>(item.clone()) {
-        block.mark_methods(&options)
+        on_block(options, &block)
     } else {
         let message = "`#[async_task]` goes on a function, a method, an impl block or a trait";
         with_error(item, Err(Error::new(Span::call_site(), message)))
@@ -45,6 +50,29 @@ pub fn deferred(options: TokenStream, item: TokenStream) -> TokenStream {
         Ok(function) => expand_now(&options, &function),
         Err(error) => with_error(item, Err(error)),
     };
+    with_error(expansion, parsed)
+}
+
+fn on_block(mut options: Options, block: &Block) -> TokenStream {
+    options.block_generics = block.generics().to_vec();
+    block.mark_methods(
+        &options,
+        |method| if block.is_automocked() { expand_early(method) } else { method.into_token_stream() },
+    )
+}
+
+/// mockall copies a block's signatures before the attributes on its methods expand. So this does the
+/// work of a method's own attribute, or of the one that its block left, ahead of the compiler.
+fn expand_early(mut method: Function) -> TokenStream {
+    let position = |name| method.attrs.iter().position(|attr| types::ends_in(attr.path(), &[name]));
+    let Some(index) = position("async_task").or_else(|| position("deferred_task")) else {
+        return method.into_token_stream();
+    };
+    let written = method.attrs.remove(index);
+    let (mut options, parsed) =
+        Options::parse(written.meta.require_list().map(|list| list.tokens.clone()).unwrap_or_default());
+    options.replace_inherited(&mut method.attrs);
+    let expansion = if options.skip.is_some() { method.into_token_stream() } else { expand_now(&options, &method) };
     with_error(expansion, parsed)
 }
 

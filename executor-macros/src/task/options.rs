@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Attribute, Error, Ident, LitStr, Result, parse_quote};
 
-use super::remote::Remote;
+use super::remote_options::RemoteOptions;
 use crate::options::{self, Entry};
 use crate::paths::CratePath;
 use crate::types;
@@ -15,8 +15,10 @@ const EXPECTED: &str = "an executor's name in double quotes, `remote = \"name\"`
 pub struct Options {
     pub executor: Option<LitStr>,
     pub skip: Option<Ident>,
-    pub remote: Remote,
+    pub remote: RemoteOptions,
     pub krate: CratePath,
+    /// The parameters of the enclosing block, which its attribute passes on as `__block_generic = T`.
+    pub block_generics: Vec<Ident>,
 }
 
 impl Options {
@@ -26,7 +28,10 @@ impl Options {
         let parsed = options::parse(tokens, &mut this.krate, |entry| match entry {
             Entry::Name(name) => options::set_executor(&mut this.executor, name),
             Entry::Key(key, _) if key == "skip" => options::set_once(&mut this.skip, key.clone(), &key),
-            Entry::Key(key, input) if Remote::takes(&key) => this.remote.read(&key, input),
+            Entry::Key(key, input) if RemoteOptions::takes(&key) => this.remote.read(&key, input),
+            Entry::Key(key, input) if key == "__block_generic" => {
+                options::value(input).map(|name| this.block_generics.push(name))
+            }
             other => Err(options::unknown(&other, EXPECTED)),
         });
         let checked = parsed.and_then(|()| this.check());
@@ -48,18 +53,20 @@ impl Options {
 
     /// The attribute that expands a function with these options once its turn comes.
     pub fn to_deferred_attribute(&self) -> Attribute {
-        let Self { krate, remote, .. } = self;
+        let Self { krate, remote, block_generics, .. } = self;
         let private = krate.private();
         let executor = self.executor.as_ref().map(|name| quote!(#name,));
-        parse_quote!(#[#private::deferred_task(#executor #remote crate = #krate)])
+        parse_quote!(#[#private::deferred_task(#executor #remote #(__block_generic = #block_generics,)* crate = #krate)])
     }
 
     /// Takes the enclosing block's attribute off a method that has its own. Only the crate's path
-    /// carries over.
+    /// and the block's parameters carry over.
     pub fn replace_inherited(&mut self, attrs: &mut Vec<Attribute>) {
         for attr in attrs.extract_if(.., |attr| types::ends_in(attr.path(), &["deferred_task"])) {
-            if let (None, Ok(list)) = (&self.krate.0, attr.meta.require_list()) {
-                self.krate = Self::parse(list.tokens.clone()).0.krate;
+            if let Ok(list) = attr.meta.require_list() {
+                let (block, _) = Self::parse(list.tokens.clone());
+                self.krate.0 = self.krate.0.take().or(block.krate.0);
+                self.block_generics = block.block_generics;
             }
         }
     }

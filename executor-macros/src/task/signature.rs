@@ -10,32 +10,27 @@ use syn::{
 
 use super::ast::{Param, Task};
 use super::passing::Passing;
+use super::returns::Returns;
 use crate::function::Function;
-use crate::paths::CratePath;
 use crate::types;
 
 type Bounds = Punctuated<TypeParamBound, Token![+]>;
 
 /// The user's signature as a plain function that returns a handle.
-pub fn returning_handle(krate: &CratePath, function: &Function) -> Signature {
+pub fn returning_handle(returns: &Returns<'_>, function: &Function) -> Signature {
     let mut output = types::for_value(&function.output());
     SendableImplTrait.visit_type_mut(&mut output);
     let arrow = match function.sig.output {
         ReturnType::Type(arrow, _) => arrow,
         ReturnType::Default => <Token![->]>::default(),
     };
-    // Ending on a token of the user's keeps the signature theirs, for lints such as `missing_docs`.
-    let close = Token![>](function.sig.ident.span());
-    Signature {
-        asyncness: None,
-        output: parse_quote!(#arrow #krate::TaskHandle<#output #close),
-        ..function.sig.clone()
-    }
+    let handle = returns.handle(&output, function.sig.ident.span());
+    Signature { asyncness: None, output: ReturnType::Type(arrow, Box::new(handle)), ..function.sig.clone() }
 }
 
 /// [`returning_handle`], with the bounds that a task needs and with patterns moved to the body.
 pub fn of(task: &Task<'_>) -> Signature {
-    let mut sig = returning_handle(&task.options.krate, task.function);
+    let mut sig = returning_handle(&task.returns, task.function);
     let inputs = sig.inputs.iter_mut().filter_map(|input| match input {
         FnArg::Typed(typed) => Some(typed),
         FnArg::Receiver(_) => None,
@@ -69,7 +64,7 @@ pub fn of(task: &Task<'_>) -> Signature {
 /// The element of a copied slice, if it depends on the function's generics.
 fn generic_element<'a>(param: &'a Param<'_>, generics: &[Ident]) -> Option<&'a Type> {
     let element = param.passing.copied_element()?;
-    generics.iter().any(|name| types::mentions(element, name)).then_some(element)
+    types::mentions(element, |name| generics.contains(name)).then_some(element)
 }
 
 /// Where the user bounds `ty`, since clippy wants all its bounds in one place: in the `where`

@@ -9,6 +9,7 @@ use async_task::Runnable;
 use super::guest::Visit;
 use crate::engine::seat::Host;
 use crate::engine::{Blueprint, Config, Engine, Kind, QueueCapacity};
+use crate::error_view::no_error;
 use crate::failure::Reporter;
 use crate::task::{self, Claim, ExecutorId, Origin, Stage};
 
@@ -38,7 +39,7 @@ pub(super) fn spawn(carriers: &Arc<Engine>, begin: impl FnOnce() -> Option<Visit
     let carriers = carriers.clone();
     let schedule = move |runnable: Runnable| {
         let origin = Origin { nested_item: || "", location: Location::caller() };
-        let (poll, _) = task::new_plain(origin, carriers.id, move || runnable.run(), task::no_error);
+        let (poll, _) = task::new_plain(origin, carriers.id, move || Ok(runnable.run()), no_error);
         // Wake-ups come from any thread, at any stage of the process's end.
         crate::engine::as_drainer(|| carriers.admit(poll));
     };

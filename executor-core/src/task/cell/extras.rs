@@ -6,7 +6,7 @@ use std::task::Waker;
 
 use super::{AWAITED, DONE, Status, TaskView};
 use crate::error::{TaskError, TaskErrorKind};
-use crate::failure::{Cause, Reporter};
+use crate::failure::{FailureDetail, Reporter};
 use crate::support::lock;
 use crate::support::unwind::contain;
 use crate::task::Context;
@@ -57,6 +57,13 @@ impl TaskView {
         lock(self.side_if_any()?).error.as_ref().map(TaskError::kind)
     }
 
+    /// Wraps the `Err` of this call's output. Such a call has a reporter, unless no executor ran it.
+    #[cold]
+    pub(super) fn failed<E>(&self, error: E) -> TaskError<E> {
+        let executor = self.side_if_any().and_then(|side| Some(lock(side).reporter.as_ref()?.executor.clone()));
+        TaskError::failed(executor.unwrap_or_default(), error, self.vtable.view_error)
+    }
+
     /// Whether the call ended without an executor running it.
     pub(crate) fn was_refused(&self) -> bool {
         self.status() == Status::Done && self.side_if_any().is_some_and(|side| lock(side).refused)
@@ -99,8 +106,8 @@ impl TaskView {
     }
 
     /// Reports a failure to the handler at once, whatever becomes of the call's outcome.
-    pub(crate) fn report(&self, reporter: Arc<Reporter>, cause: Cause) {
+    pub(crate) fn report(&self, reporter: Arc<Reporter>, detail: FailureDetail) {
         let within_handler = self.side().within_handler;
-        Report { reporter, within_handler, origin: self.origin, cause }.deliver();
+        Report { reporter, within_handler, origin: self.origin, detail }.deliver();
     }
 }

@@ -29,8 +29,8 @@ use super::recycler::{self, OnceBlock, Source};
 use super::side::Extras;
 pub(crate) use super::vtable::Stage;
 use super::vtable::Vtable;
-use crate::failure::Cause;
-use crate::support::unwind::{catch, contain};
+use crate::failure::FailureDetail;
+use crate::support::unwind::contain;
 
 const CLAIMED: u32 = 1;
 /// Only with `CLAIMED`.
@@ -98,10 +98,15 @@ impl TaskView {
         }
     }
 
+    /// The executor that the call was last given to.
+    pub(crate) fn executor_id(&self) -> ExecutorId {
+        ExecutorId(self.executor.load(Relaxed))
+    }
+
     /// The executor in whose queue the call waits.
     pub(crate) fn queued_on(&self) -> Option<ExecutorId> {
         // A call changes executor only while claimed, and before it is first queued.
-        (self.status() == Status::Queued).then(|| ExecutorId(self.executor.load(Relaxed)))
+        (self.status() == Status::Queued).then(|| self.executor_id())
     }
 
     #[inline]
@@ -171,10 +176,10 @@ impl Ptr {
     /// The caller has the slot to itself, and gives up the output if `state` says there is one.
     #[inline]
     unsafe fn dispose(self, state: u32) {
-        let output = (state & HAS_OUTPUT != 0).then(|| self.slot());
+        let mut output = (state & HAS_OUTPUT != 0).then(|| self.slot());
         if self.view().side_if_any().is_some() {
             // SAFETY: the slot holds the output, if there is one.
-            unsafe { self.report_unread(output) };
+            unsafe { self.report_unread(&mut output) };
             self.view().clear_side();
         }
         if let Some(output) = output {
@@ -183,20 +188,22 @@ impl Ptr {
         }
     }
 
+    /// An `Err` moves into the report, and `output` is then `None`.
     #[cold]
-    unsafe fn report_unread(self, output: Option<NonNull<u8>>) {
+    unsafe fn report_unread(self, output: &mut Option<NonNull<u8>>) {
         let task = self.view();
         let mut side = task.side();
         let (reporter, error) = (side.reporter.take(), side.error.take());
         drop(side);
         let Some(reporter) = reporter else { return };
-        let cause = error.map(Cause::Task).unwrap_or_else(|| {
-            // SAFETY: the caller passes the slot only if it holds the output.
-            let text = catch(|| unsafe { (task.vtable.describe_output)(output?) });
-            Cause::Returned(text.ok().flatten().unwrap_or_else(|| "one that panics when printed".into()))
+        let detail = error.map(FailureDetail::from).or_else(|| {
+            // SAFETY: the caller passes the slot only if it holds the output, and drops it only if it is left.
+            let returned = unsafe { (task.vtable.take_error)(output.take()?) }?;
+            Some(FailureDetail::of_erased(returned, task.vtable.view_error))
         });
+        let Some(detail) = detail else { return };
         let trace = std::mem::take(&mut task.side().trace);
-        let mut failure = Some((reporter, cause));
-        trace.within(&mut || failure.take().into_iter().for_each(|(reporter, cause)| task.report(reporter, cause)));
+        let mut failure = Some((reporter, detail));
+        trace.within(&mut || failure.take().into_iter().for_each(|(reporter, detail)| task.report(reporter, detail)));
     }
 }

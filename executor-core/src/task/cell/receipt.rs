@@ -19,18 +19,20 @@ impl<R> Receipt<R> {
     pub(crate) fn share(&self) -> TaskRef {
         TaskRef::sharing(self.cell)
     }
+}
 
+impl<T, E> Receipt<Result<T, E>> {
     /// # Panics
     /// If the call is not done.
     #[inline]
-    pub(crate) fn take(self) -> Result<R, TaskError> {
+    pub(crate) fn take(self) -> Result<T, TaskError<E>> {
         let state = self.state.load(Acquire);
         assert!(state & DONE != 0);
         let outcome = if state & HAS_OUTPUT == 0 {
-            Err(self.side().error.take().expect("a call without output has an error"))
+            Err(self.side().error.take().expect("a call without output has an error").widen())
         } else {
-            // SAFETY: the slot is ours, and holds an `R`; our destructor is skipped below.
-            Ok(unsafe { self.cell.slot().cast::<R>().read() })
+            // SAFETY: the slot is ours, and holds the output; our destructor is skipped below.
+            unsafe { self.cell.slot().cast::<Result<T, E>>().read() }.map_err(|error| self.failed(error))
         };
         self.clear_side();
         // SAFETY: this is our share.

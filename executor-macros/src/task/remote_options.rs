@@ -1,0 +1,62 @@
+//! The options of a remote task: its name on the wire, its aliases and its version.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::parse::ParseStream;
+use syn::{Error, Ident, LitInt, LitStr, Result};
+
+use crate::options::{set_once, value};
+
+/// The longest name that AMQP allows.
+pub const MAX_NAME_BYTES: usize = 255;
+
+/// `remote = "name"`, `alias = "old name"` and `version = 2`.
+#[derive(Default)]
+pub struct RemoteOptions {
+    pub name: Option<LitStr>,
+    pub aliases: Vec<LitStr>,
+    pub version: Option<LitInt>,
+}
+
+impl RemoteOptions {
+    pub fn takes(key: &Ident) -> bool {
+        ["remote", "alias", "version"].iter().any(|known| key == known)
+    }
+
+    pub fn read(&mut self, key: &Ident, input: ParseStream<'_>) -> Result<()> {
+        if key == "version" {
+            let version: LitInt = value(input)?;
+            if !version.base10_parse::<u32>().is_ok_and(|version| version > 0) {
+                return Err(Error::new(version.span(), "a version is a `u32` from 1 up"));
+            }
+            return set_once(&mut self.version, version, key);
+        }
+        let name: LitStr = value(input)?;
+        let text = name.value();
+        if text.trim().is_empty() || text.len() > MAX_NAME_BYTES || text.contains(char::is_control) {
+            let message = format!("a name on the wire has 1 to {MAX_NAME_BYTES} bytes, and no control character");
+            return Err(Error::new(name.span(), message));
+        }
+        if key == "remote" {
+            return set_once(&mut self.name, name, key);
+        }
+        self.aliases.push(name);
+        Ok(())
+    }
+
+    pub fn check(&self) -> Result<()> {
+        let extra = self.aliases.first().map(LitStr::span).or(self.version.as_ref().map(LitInt::span));
+        match (&self.name, extra) {
+            (None, Some(extra)) => Err(Error::new(extra, "this concerns remote tasks; add `remote = \"name\"`")),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The options as the user would write them, each with its comma.
+impl ToTokens for RemoteOptions {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let (name, aliases, version) = (self.name.iter(), &self.aliases, self.version.iter());
+        tokens.extend(quote!(#(remote = #name,)* #(alias = #aliases,)* #(version = #version,)*));
+    }
+}

@@ -1,0 +1,29 @@
+//! The static that describes a task to start-up and to failure reports.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use super::ast::Task;
+use crate::paths;
+
+/// The items that define and register the call site, `__SITE`.
+pub fn items(task: &Task<'_>) -> TokenStream {
+    let private = task.options.krate.private();
+    let executor = match &task.options.executor {
+        Some(name) => quote!(#name),
+        None => quote!(#private::DEFAULT_EXECUTOR),
+    };
+    let location = paths::location(task.function.sig.ident.span());
+    let kind = match task.function.sig.asyncness {
+        Some(_) => quote!(Async),
+        None => quote!(Plain),
+    };
+    quote! {
+        fn __path() -> &'static ::core::primitive::str {
+            ::core::any::type_name_of_val(&__path)
+        }
+        static __SITE: #private::Site =
+            #private::Site::new(__path, #executor, #location, #private::BodyKind::#kind);
+        #private::inventory::submit!(#private::SiteEntry(&__SITE));
+    }
+}
