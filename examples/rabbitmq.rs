@@ -33,7 +33,7 @@ fn main() -> Result<(), BoxError> {
     }
     let handles: Vec<_> = (1..=12).map(|number| render("Ann", number)).collect();
     for handle in handles {
-        println!("{}", handle.join()??);
+        println!("{}", handle.join()?);
     }
     Ok(())
 }

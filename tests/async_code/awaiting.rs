@@ -7,7 +7,7 @@ use futures::FutureExt;
 use offhand::{ExecutorBuilder, TaskErrorKind, async_task, drain_async, test_scope};
 
 use crate::callers::Caller;
-use crate::support::{Gate, Record, block_on};
+use crate::support::{GIVE_UP, Gate, Record, block_on};
 
 #[async_task]
 fn double_after(gate: Gate, number: u32) -> u32 {
@@ -72,10 +72,23 @@ async fn a_timeout_leaves_the_call_running_and_the_handle_usable() {
 async fn failures_arrive_through_await() {
     let pool = ExecutorBuilder::fixed(1).build().unwrap();
     assert_eq!(pool.execute(|| panic!("broken")).await.unwrap_err().kind(), TaskErrorKind::Panicked);
-    let returned = pool.execute(|| Err(io::Error::from(io::ErrorKind::NotFound))).flatten().await;
+    let returned = pool.execute(|| Err::<(), _>(io::Error::from(io::ErrorKind::NotFound))).flatten().await;
     assert_eq!(returned.unwrap_err().kind(), io::ErrorKind::NotFound);
     pool.shutdown();
     assert_eq!(pool.execute(|| ()).await.unwrap_err().kind(), TaskErrorKind::ShutDown);
+}
+
+#[tokio::test]
+async fn many_handles_can_be_awaited_in_a_spawned_task() {
+    let pool = ExecutorBuilder::fixed(2).build().unwrap();
+    let request = tokio::spawn(async move {
+        let texts = ["x".to_owned(), "7".to_owned()];
+        let parse = |text: &String| pool.spawn(std::future::ready(text.parse::<u8>()));
+        let all = offhand::join_all_async(texts.iter().map(parse), Some(GIVE_UP)).await;
+        let first = offhand::first_success_async(texts.iter().map(parse), Some(GIVE_UP)).await;
+        (all.into_iter().map(Result::ok).collect::<Vec<_>>(), first.unwrap())
+    });
+    assert_eq!(request.await.unwrap(), (vec![None, Some(7)], 7));
 }
 
 #[tokio::test]

@@ -279,7 +279,7 @@ fn with_the_stderr_lock_held_failures_are_still_reported() {
     fn main() {
         pool("quiet").build().unwrap().execute(|| {
             await_drain();
-            Err("no disk")
+            Err::<(), _>("no disk")
         });
         let _stderr = std::io::stderr().lock();
         exit(3);

@@ -16,7 +16,7 @@ struct Subject {
     scope: TestScope,
 }
 
-type Handle = TaskHandle<Result<u32, String>>;
+type Handle = TaskHandle<u32, String>;
 
 impl Subject {
     fn call(&self, body: impl FnOnce() -> Result<u32, String> + Send + 'static) -> Handle {
@@ -37,7 +37,7 @@ impl Subject {
 }
 
 fn value(handle: Handle) -> u32 {
-    block_on(handle).unwrap().unwrap()
+    block_on(handle).unwrap()
 }
 
 fn error(handle: Handle) -> TaskErrorKind {
@@ -45,8 +45,10 @@ fn error(handle: Handle) -> TaskErrorKind {
 }
 
 fn handles_give_results(subject: &Subject) {
-    assert_eq!(subject.call(|| Ok(1)).join().unwrap(), Ok(1));
-    assert_eq!(block_on(subject.call(|| Err("no".into()))).unwrap(), Err("no".into()));
+    assert_eq!(subject.call(|| Ok(1)).join().unwrap(), 1);
+    let failed = block_on(subject.call(|| Err("no".into()))).unwrap_err();
+    assert_eq!((failed.kind(), failed.executor()), (TaskErrorKind::Failed, subject.executor.name()));
+    assert_eq!(failed.into_returned().unwrap(), "no");
     let panic = subject.call(|| std::panic::panic_any(7_u8)).join().unwrap_err().try_into_panic().unwrap();
     assert_eq!(panic.downcast_ref(), Some(&7_u8));
     let last = subject.call(|| Ok(2));
@@ -64,8 +66,19 @@ fn unread_failures_are_reported_once(subject: &Subject) {
     let failures = subject.scope.take_failures();
     let mut causes: Vec<_> = failures.iter().map(|failure| failure.cause().to_string()).collect();
     causes.sort();
-    assert_eq!(causes, ["it returned an error: \"no\"", "the task panicked: broken"]);
+    assert_eq!(causes, ["it returned an error: no", "the task panicked: broken"]);
     assert!(failures.iter().all(|it| it.executor() == subject.executor.name() && it.function().ends_with("::run")));
+}
+
+fn spawn_runs_a_future(subject: &Subject) {
+    assert_eq!(block_on(subject.executor.spawn(async { "7".parse::<u8>() })).unwrap(), 7);
+    assert_eq!(error(subject.executor.spawn(async { Err("read".to_owned()) })), TaskErrorKind::Failed);
+    subject.executor.spawn(async {}).join().unwrap();
+    let line = line!() + 1;
+    subject.executor.spawn(async { Err::<u8, _>("unread") });
+    let [failure] = &subject.scope.take_failures()[..] else { panic!("not one failure") };
+    assert_eq!((failure.function(), failure.location().line()), ("kinds::alike::spawn_runs_a_future", line));
+    assert_eq!(failure.downcast_ref(), Some(&"unread"));
 }
 
 fn calls_after_shutdown_are_refused(subject: &Subject) {
@@ -170,7 +183,7 @@ fn a_higher_limit_starts_what_is_queued(subject: &Subject) {
 fn joining_a_call_on_the_same_executor_ends(subject: &Subject) {
     fn count_down(function: fn(Body) -> Handle, left: u32) -> Handle {
         function(Box::new(
-            move || if left == 0 { Ok(0) } else { Ok(1 + count_down(function, left - 1).join().unwrap()?) },
+            move || if left == 0 { Ok(0) } else { Ok(1 + count_down(function, left - 1).join().unwrap()) },
         ))
     }
     assert_eq!(value(count_down(subject.function, 10)), 10);
@@ -216,7 +229,7 @@ macro_rules! kind {
 
             tests! {
                 handles_give_results
-                unread_failures_are_reported_once
+                unread_failures_are_reported_once spawn_runs_a_future
                 calls_after_shutdown_are_refused
                 a_paused_executor_begins_nothing
                 joining_a_call_on_the_same_executor_ends

@@ -6,8 +6,12 @@
 mod arguments;
 mod blocks;
 mod enabled_main;
+mod error_handling;
+mod error_text;
 mod fixtures;
+mod handle_types;
 mod instrumented;
+mod mocks;
 mod receivers;
 mod registration;
 mod results;

@@ -25,7 +25,7 @@ fn return_question_mark_and_coercions_infer() {
     parse!(async fn awaiting);
 
     for parse in [plain, awaiting] {
-        let shown = |text| parse(text).join().unwrap().map(|value| value.to_string());
+        let shown = |text| parse(text).flatten().join().map(|value| value.to_string());
         assert_eq!([shown("").unwrap(), shown("20").unwrap()], ["nothing", "20"]);
         assert!(shown("x").unwrap_err().is::<std::num::ParseIntError>());
     }
@@ -60,7 +60,7 @@ fn impl_trait_may_be_returned_and_outlives_a_borrowed_argument() {
 
     let letters = letters(&"a".repeat(2));
     assert_eq!(letters.join().unwrap().collect::<String>(), "aa");
-    assert_eq!(number("4").join().unwrap().unwrap().to_string(), "4");
+    assert_eq!(number("4").join().unwrap().to_string(), "4");
     assert_eq!(adder(2).join().unwrap()(3), 5);
 }
 
@@ -95,18 +95,18 @@ fn an_async_fn_starts_without_being_awaited() {
 }
 
 #[test]
-fn an_err_that_is_read_arrives_once_wrapped_and_is_not_reported() {
+fn an_err_that_is_read_arrives_in_the_one_result_and_is_not_reported() {
     #[async_task]
     fn fail() -> io::Result<()> {
         Err(io::ErrorKind::NotFound.into())
     }
 
-    assert_eq!(fail().join().unwrap().unwrap_err().kind(), io::ErrorKind::NotFound);
+    assert_eq!(fail().join().unwrap_err().returned().unwrap().kind(), io::ErrorKind::NotFound);
     assert!(failures_of(std::any::type_name_of_val(&fail)).is_empty());
 }
 
 /// What the handler is told when the handle of a call to `function` is dropped.
-fn reported<R>(function: impl Fn() -> TaskHandle<R>) -> Vec<String> {
+fn reported<T, E>(function: impl Fn() -> TaskHandle<T, E>) -> Vec<String> {
     drop(function());
     let failures = failures_of(std::any::type_name_of_val(&function));
     failures.into_iter().map(|failure| failure.cause).collect()
@@ -124,11 +124,11 @@ struct Mute;
 
 #[test]
 fn an_unread_err_is_described_as_well_as_its_type_allows() {
-    type Alias = Result<(), &'static str>;
+    type Alias = Result<(), Option<u8>>;
 
     #[async_task]
     fn debug() -> Alias {
-        Err("quoted")
+        Err(Some(1))
     }
 
     #[async_task]
@@ -141,7 +141,7 @@ fn an_unread_err_is_described_as_well_as_its_type_allows() {
         Err::<u8, _>(Mute)
     }
 
-    assert_eq!(reported(debug), [r#"it returned an error: "quoted""#]);
+    assert_eq!(reported(debug), ["it returned an error: Some(1)"]);
     assert_eq!(reported(display), ["it returned an error: shown"]);
     assert!(matches!(&reported(mute)[..], [cause] if cause.contains("results::Mute")));
 }

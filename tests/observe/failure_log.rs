@@ -63,7 +63,7 @@ fn an_error_cannot_forge_a_log_line() {
                 f.write_str("one\noffhand: two")
             }
         }
-        ExecutorBuilder::inline().build().unwrap().execute(|| Err(Raw));
+        ExecutorBuilder::inline().build().unwrap().execute(|| Err::<(), _>(Raw));
     });
     assert_eq!(outcome.assert_stderr(r"one\noffhand: two").stderr.lines().count(), 1);
 }

@@ -125,7 +125,7 @@ fn gauges_and_counts_follow_a_pool_that_fills() {
         mail.set_rejection_policy(RejectionPolicy::Discard).unwrap();
         (0..3).for_each(|_| drop(mail.execute(|| ())));
         mail.set_rejection_policy(RejectionPolicy::CallerRuns).unwrap();
-        (0..5).for_each(|_| drop(mail.execute(|| Err("no")).join()));
+        (0..5).for_each(|_| drop(mail.execute(|| Err::<(), _>("no")).join()));
         assert!(calls[1].cancel());
         let full = prometheus.scrape();
         full.assert("mail", &[("active_threads", 2), ("queued_tasks", 2), ("queue_remaining_tasks", 1)]);

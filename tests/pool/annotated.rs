@@ -93,7 +93,7 @@ fn the_handler_learns_the_function_the_place_and_the_error_but_no_argument() {
     let seen = Record::new();
     let sink = seen.clone();
     on_failure_of(&Executor::named("logins").unwrap(), move |failure| {
-        let returned = matches!(failure.cause(), Cause::Returned(error) if error == "\"refused\"");
+        let returned = matches!(failure.cause(), Cause::Returned(error) if error == "refused");
         sink.push((failure.function().to_owned(), failure.location(), returned, format!("{failure} {failure:?}")));
     });
     log_in("");

@@ -31,7 +31,7 @@ fn a_drop_that_races_with_the_failure_gives_one_report() {
     let pool = fixed(2);
     let reports = reports_of(&pool);
     for n in 0..10_000 {
-        let handle = pool.execute(move || Err(n));
+        let handle = pool.execute(move || Err::<(), _>(n));
         (0..n % 300).for_each(|_| std::hint::spin_loop());
         drop(handle);
     }
@@ -45,8 +45,8 @@ fn a_failure_that_was_read_is_not_reported() {
     let pool = fixed(1);
     let reports = reports_of(&pool);
     for body in FAILING {
-        assert!(!matches!(outcome(pool.execute(body)), Ok(Ok(()))));
-        assert!(!matches!(block_on(pool.execute(body)), Ok(Ok(()))));
+        assert!(outcome(pool.execute(body)).is_err());
+        assert!(block_on(pool.execute(body)).is_err());
     }
     terminate(&pool);
     assert!(pool.execute(|| ()).accepted().is_err());
@@ -107,7 +107,7 @@ fn submit_reports_a_panic_but_cannot_see_an_err() {
 #[test]
 fn a_handle_that_outlives_its_executor_still_reports() {
     let pool = fixed(1);
-    let (reports, handle) = (reports_of(&pool), pool.execute(|| Err("late")));
+    let (reports, handle) = (reports_of(&pool), pool.execute(|| Err::<(), _>("late")));
     terminate(&pool);
     drop(pool);
     drop(handle);
@@ -117,7 +117,7 @@ fn a_handle_that_outlives_its_executor_still_reports() {
 #[test]
 fn a_handle_that_is_dropped_by_a_panic_still_reports() {
     let pool = fixed(1);
-    let (reports, child) = (reports_of(&pool), pool.execute(|| Err("the child")));
+    let (reports, child) = (reports_of(&pool), pool.execute(|| Err::<(), _>("the child")));
     assert!(child.wait_timeout(GIVE_UP));
     let parent = pool.execute(move || {
         let _child = child;
@@ -142,9 +142,9 @@ fn the_failure_of_a_call_made_by_the_handler_is_logged_instead() {
         let (own, note) = (pool.clone(), handled.clone());
         on_failure_of(&pool, move |_| {
             note.push(());
-            own.execute(|| Err("the alert failed too"));
+            own.execute(|| Err::<(), _>("the alert failed too"));
         });
-        pool.execute(|| Err("the first"));
+        pool.execute(|| Err::<(), _>("the first"));
         eventually_eq(|| pool.stats().completed, 2);
         terminate(&pool);
         assert_eq!(handled.len(), 1);
@@ -162,10 +162,41 @@ fn a_report_names_the_function_that_was_passed_or_that_wrote_the_closure() {
     on_failure_of(&pool, move |failure| sink.push(failure.function().to_owned()));
     let gate = hold(&pool, 1);
     pool.execute(purge);
-    pool.execute(|| Err("a closure"));
+    pool.execute(|| Err::<(), _>("a closure"));
     pool.execute(purge as fn() -> _);
     gate.open();
     let here = "pool::failures::a_report_names_the_function_that_was_passed_or_that_wrote_the_closure";
     let pointer = std::any::type_name::<fn() -> Result<(), ()>>();
     assert_eq!(functions.await_entries(3), [&format!("{here}::purge"), here, pointer]);
+}
+
+#[test]
+fn a_report_says_whether_the_body_ran() {
+    let Full { pool, gate, .. } = full(RejectionPolicy::Abort);
+    let attempts = Record::new();
+    let sink = attempts.clone();
+    on_failure_of(&pool, move |failure| sink.push(failure.attempts()));
+    pool.execute(|| ());
+    gate.open();
+    eventually_eq(|| pool.stats().completed, 2);
+    for (body, reports) in FAILING.into_iter().zip(2..) {
+        pool.execute(body);
+        attempts.await_entries(reports);
+    }
+    assert_eq!(attempts.entries(), [0, 1, 1]);
+}
+
+#[test]
+fn a_report_lends_the_bodys_own_error() {
+    fn assert_send_and_sync<T: Send + Sync>(_: &T) {}
+    let scope = offhand::test_scope();
+    let pool = offhand::Executor::named("default").unwrap();
+    pool.execute(|| Err::<(), _>(17_u32));
+    let [failure] = &scope.take_failures()[..] else { panic!("not one failure") };
+    assert_send_and_sync(failure);
+    for _ in 0..2 {
+        assert_eq!((failure.downcast_ref::<i32>(), failure.downcast_ref::<u32>()), (None, Some(&17)));
+    }
+    pool.execute(|| -> Result<(), u32> { panic!("no error") });
+    assert_eq!(scope.take_failures()[0].downcast_ref::<u32>(), None);
 }

@@ -88,7 +88,7 @@ pub fn full(policy: RejectionPolicy) -> Full {
 }
 
 #[track_caller]
-pub fn outcome<R>(handle: TaskHandle<R>) -> Result<R, TaskError> {
+pub fn outcome<T, E>(handle: TaskHandle<T, E>) -> Result<T, TaskError<E>> {
     assert!(handle.wait_timeout(GIVE_UP), "gave up waiting for {handle:?}");
     handle.join()
 }

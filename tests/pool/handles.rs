@@ -93,12 +93,42 @@ fn another_error_holds_no_panic() {
 #[test]
 fn flatten_gives_one_result() {
     let pool = fixed(1);
-    assert_eq!(block_on(pool.submit(|| io::Result::Ok(7)).flatten()).unwrap(), 7);
-    let own = pool.execute(|| Err(io::Error::from(io::ErrorKind::NotFound))).flatten();
+    assert_eq!(block_on(pool.execute(|| io::Result::Ok(7)).flatten()).unwrap(), 7);
+    let own = pool.execute(|| Err::<(), _>(io::Error::from(io::ErrorKind::NotFound))).flatten();
     assert_eq!(watchdog(|| own.join()).unwrap_err().kind(), io::ErrorKind::NotFound);
     pool.shutdown();
     let refused = pool.execute(|| io::Result::Ok(())).flatten().join().unwrap_err();
     assert_eq!(refused.downcast::<TaskError>().unwrap().kind(), TaskErrorKind::ShutDown);
+}
+
+#[test]
+fn a_flattened_handle_can_be_checked_and_cancelled() {
+    let pool = fixed(1);
+    pool.pause();
+    let queued = pool.execute(|| io::Result::Ok(())).flatten();
+    assert!(!queued.is_finished() && queued.cancel() && queued.is_finished());
+    assert_eq!(queued.join().unwrap_err().downcast::<TaskError>().unwrap().kind(), TaskErrorKind::Cancelled);
+}
+
+#[test]
+fn an_error_names_its_executor_even_after_that_has_ended() {
+    let pool = fixed(1);
+    let name = pool.name().to_owned();
+    let failed = pool.execute(|| Err::<(), _>("no"));
+    terminate(&pool);
+    let refused = pool.execute(|| Ok::<(), &str>(()));
+    drop(pool);
+    let [failed, refused] = [failed, refused].map(|handle| outcome(handle).unwrap_err());
+    assert_eq!((failed.executor(), failed.returned()), (&*name, Some(&"no")));
+    assert_eq!((refused.executor(), refused.returned()), (&*name, None));
+    let refused = refused.into_returned().unwrap_err();
+    assert_eq!((refused.executor(), refused.kind()), (&*name, TaskErrorKind::ShutDown));
+}
+
+#[test]
+fn a_handle_and_its_error_are_one_pointer_each() {
+    assert_eq!(size_of::<offhand::TaskHandle<[u64; 9], [u64; 9]>>(), size_of::<usize>());
+    assert_eq!(size_of::<Result<(), TaskError<[u64; 9]>>>(), size_of::<usize>());
 }
 
 #[test]

@@ -43,7 +43,7 @@ fn in_the_handler() {
     let outcome = in_child(|| {
         let pool = fixed(2);
         on_failure_of(&pool, |_| panic_any(PanicOnDrop));
-        (0..100).for_each(|_| drop(pool.execute(|| Err("not lost"))));
+        (0..100).for_each(|_| drop(pool.execute(|| Err::<(), _>("not lost"))));
         assert_unharmed(&pool, 100);
         // This one is handled on the caller.
         pool.execute(|| ());
@@ -156,7 +156,7 @@ fn in_the_errors_formatting() {
     let pool = fixed(1);
     let reports = reports_of(&pool);
     let gate = hold(&pool, 1);
-    let [early, late] = [(); 2].map(|()| pool.execute(|| Err(Unprintable)));
+    let [early, late] = [(); 2].map(|()| pool.execute(|| Err::<(), _>(Unprintable)));
     drop(early);
     gate.open();
     assert_unharmed(&pool, 3);

@@ -34,7 +34,7 @@ fn so_does_that_of_an_inline_scope() {
         let _scope = test_scope().inline();
         fail("inline");
     });
-    assert!(message.contains("\"inline\""), "{message}");
+    assert!(message.contains("error: inline"), "{message}");
 }
 
 #[test]
@@ -43,7 +43,7 @@ fn a_failure_on_an_executor_built_within_the_scope_counts() {
         let _scope = test_scope();
         ExecutorBuilder::fixed(1).build().unwrap().execute(|| {
             eventually("the executor is dropped", is_shutting_down);
-            Err("on a built one")
+            Err::<(), _>("on a built one")
         });
     });
     assert!(message.contains("on a built one"), "{message}");
@@ -52,7 +52,7 @@ fn a_failure_on_an_executor_built_within_the_scope_counts() {
 #[test]
 fn what_was_read_taken_or_cancelled_does_not_count() {
     let scope = test_scope();
-    fail("read").join().unwrap().unwrap_err();
+    fail("read").join().unwrap_err();
     fail("taken");
     assert_eq!(scope.take_failures().len(), 1);
     assert!(scope.take_failures().is_empty());

@@ -51,7 +51,7 @@ fn a_configurer_with_only_an_executor_keeps_the_default_handler() {
     let outcome = in_child(|| {
         let _guard = offhand::builder().configurer(Renamer).start().unwrap();
         assert_eq!([on_mail(), on_default()].map(|call| call.join().unwrap()), ["mail-1", "Custom-1"]);
-        Executor::named("mail").unwrap().execute(|| Err("no such host"));
+        Executor::named("mail").unwrap().execute(|| Err::<(), _>("no such host"));
     });
     let report = outcome.assert_success().stderr.trim_end();
     assert_mentions(report, &["keeps_the_default_handler", file!(), "executor `mail`", "no such host"]);
@@ -68,7 +68,7 @@ fn a_configurer_with_only_a_handler_hears_from_every_executor() {
         for executor in
             ["default", "mail", "here"].map(|name| Executor::named(name).unwrap()).into_iter().chain([older])
         {
-            executor.execute(|| Err("no such host"));
+            executor.execute(|| Err::<(), _>("no such host"));
             offhand::drain();
         }
         assert_eq!(listener.0.entries(), ["default", "mail", "here", "older"]);

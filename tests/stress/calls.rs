@@ -145,7 +145,7 @@ async fn async_body(mut argument: Argument) -> Result<(), Error> {
 
 pub struct Pending {
     call: Call,
-    handle: TaskHandle<Result<(), Error>>,
+    handle: TaskHandle<(), Error>,
 }
 
 impl Pending {
@@ -177,17 +177,17 @@ impl Pending {
     }
 }
 
-fn read(call: &Call, outcome: Result<Result<(), Error>, TaskError>) {
+fn read(call: &Call, outcome: Result<(), TaskError<Error>>) {
     let line = call.line();
-    let mark = match outcome {
-        Ok(Ok(())) => &line.read_success,
-        Ok(Err(error)) => {
+    let mark = match outcome.map_err(TaskError::into_returned) {
+        Ok(()) => &line.read_success,
+        Err(Ok(error)) => {
             assert_eq!(error.0.number, call.number);
             drop(catch_unwind(AssertUnwindSafe(|| drop(error))));
             &line.read_failure
         }
-        Err(error) if error.to_string().ends_with(&format!("{FAILURE_MARK}{}", call.number)) => &line.read_failure,
-        Err(error) => {
+        Err(Err(error)) if error.to_string().ends_with(&format!("{FAILURE_MARK}{}", call.number)) => &line.read_failure,
+        Err(Err(error)) => {
             call.world.ledger.note_refusal(&error, Witness::Handle { was_cancelled: line.cancelled.load(Relaxed) });
             &line.read_refusal
         }

@@ -13,7 +13,7 @@ use offhand::{BoxError, TaskHandle};
 use tracing::{Instrument, error};
 use uuid::Uuid;
 
-pub type AvatarHandle = TaskHandle<Result<Bytes, BoxError>>;
+pub type AvatarHandle = TaskHandle<Bytes, BoxError>;
 
 #[derive(Clone)]
 enum Job {
@@ -43,7 +43,7 @@ impl Jobs {
         drop(by_id);
 
         let record_outcome = async move {
-            let outcome = avatar.flatten().await.inspect_err(|error| error!("no avatar: {error}"));
+            let outcome = avatar.await.inspect_err(|error| error!("no avatar: {error}"));
             self.lock().entry(id).and_modify(|job| *job = outcome.map_or(Job::Failed, Job::Done));
         };
         tokio::spawn(record_outcome.in_current_span());

@@ -101,7 +101,9 @@ struct Recorder;
 #[async_configurer]
 impl AsyncConfigurer for Recorder {
     fn on_failure(&self, failure: &TaskFailure) {
-        record(Event::Reported { process: process::id(), text: failure.to_string() });
+        let text =
+            format!("{failure} (attempts: {}, error: {:?})", failure.attempts(), failure.downcast_ref::<String>());
+        record(Event::Reported { process: process::id(), text });
         match REACTION.get() {
             Some(Reaction::JoinAfterGate(key)) => join_after_gate(*key),
             Some(Reaction::Exit) => process::exit(0),
@@ -117,13 +119,17 @@ fn record(event: Event) {
     ledger.and_then(|mut file| file.write_all(line.as_bytes())).unwrap_or_else(|_| process::abort());
 }
 
-fn record_end(key: Key, end: Result<Answer, TaskError>) {
+fn record_end(key: Key, end: Result<String, TaskError<String>>) {
+    record_outcome(key, end.map(Ok).or_else(|error| error.into_returned().map(Err)));
+}
+
+fn record_outcome(key: Key, end: Result<Answer, TaskError>) {
     record(Event::Resolved(key, end.map_err(|e| (format!("{:?}", e.kind()), e.to_string()))));
 }
 
 /// One thread calls and another waits for confirmations, so that many calls are in flight.
 fn call(function: Function, keys: Range<Key>, plan: Plan) {
-    let (made, to_confirm) = mpsc::channel::<(Key, TaskHandle<Answer>)>();
+    let (made, to_confirm) = mpsc::channel::<(Key, TaskHandle<String, String>)>();
     thread::spawn(move || {
         let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
         for (key, handle) in to_confirm {
@@ -134,7 +140,7 @@ fn call(function: Function, keys: Range<Key>, plan: Plan) {
                     record(Event::Confirmed(key));
                     thread::spawn(move || record_end(key, handle.join()));
                 }
-                Err(error) => record_end(key, Err(error)),
+                Err(error) => record_outcome(key, Err(error)),
             }
         }
     });

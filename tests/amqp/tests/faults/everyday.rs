@@ -127,11 +127,13 @@ fn an_err_is_a_result_and_is_reported_where_it_ran() {
 fn retries_keep_the_id_and_end_in_a_dead_letter() {
     let rig = Rig::new();
     let mut caller = rig.caller();
-    let _worker = rig.launch("worker").set("retries", "3").set("retry-delays", "100ms, 150ms").start();
+    let worker = rig.launch("worker").set("retries", "3").set("retry-delays", "100ms, 150ms").start();
     caller.call(0..1, Plan::FailBefore(4));
     caller.call(1..2, Plan::FailBefore(9));
     rig.ledger.assert_answered(0..1);
     assert_eq!(rig.ledger.end(1), Ok(Err("attempt 4".into())));
+    let reports = rig.ledger.reports(worker.id());
+    assert!(matches!(&reports[..], [it] if it.ends_with(r#"(attempts: 4, error: Some("attempt 4"))"#)), "{reports:?}");
     let runs = rig.ledger.runs(0);
     assert!(runs.iter().all(|run| run.id == runs[0].id));
     assert_eq!(rig.ledger.attempts(0), [1, 2, 3, 4]);

@@ -40,7 +40,7 @@ fn every_shape_runs_and_counts_as_confirmed() {
     nothing().confirmed().join().unwrap().join().unwrap();
     let (text, bytes) = (String::from("a"), vec![1]);
     assert_eq!(borrowed(&text, &bytes, Path::new("p"), Some(&text)).join().unwrap(), r#"a [1] p Some("a")"#);
-    assert_eq!(converted("ab", 1, 0).join().unwrap(), Ok("abab".into()));
+    assert_eq!(converted("ab", 1, 0).join().unwrap(), "abab");
     assert!(DeadLetters::of("default").unwrap_err().to_string().contains("`broker`"));
 }
 

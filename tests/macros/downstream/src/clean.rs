@@ -51,6 +51,27 @@ pub async fn endless() -> ! {
     }
 }
 
+/// An alias that the compiler has to look up.
+pub type Parsed = Result<u8, std::num::ParseIntError>;
+
+/// A `Result` under another name.
+#[async_task(crate = background)]
+pub fn aliased(text: &str) -> Parsed {
+    text.parse()
+}
+
+/// A value that the compiler has to look up.
+#[async_task(crate = background)]
+pub async fn named() -> Service {
+    Service::default()
+}
+
+/// A `Result` with one argument.
+#[async_task(crate = background)]
+pub fn size(path: &Path) -> std::io::Result<u64> {
+    Ok(path.metadata()?.len())
+}
+
 /// A handle.
 #[derive(Clone, Default)]
 pub struct Service(Arc<str>);
