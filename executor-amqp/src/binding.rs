@@ -10,7 +10,7 @@ use tokio::sync::watch;
 use crate::broker::Broker;
 use crate::caller::Caller;
 use crate::task::Catalogue;
-use crate::worker::Shift;
+use crate::worker::RunningWorker;
 use crate::{io, lock};
 
 /// All that a binding is made from. It has been checked.
@@ -24,7 +24,7 @@ pub(crate) struct Binding {
     pub broker: Arc<Broker>,
     pub settings: Remote,
     pub caller: Arc<Caller>,
-    shift: Mutex<Option<Shift>>,
+    worker: Mutex<Option<RunningWorker>>,
     listening_for_replies: Mutex<Option<watch::Sender<u16>>>,
 }
 
@@ -32,8 +32,14 @@ impl Binding {
     pub fn start(executor: &Executor, Blueprint { broker, settings, tasks }: Blueprint) -> Self {
         let (caller, listening) = Caller::start(executor, &broker, &settings);
         let works = settings.role != Role::Caller && !tasks.is_empty();
-        let shift = works.then(|| Shift::start(executor, &broker, &settings, tasks));
-        Self { broker, settings, caller, shift: Mutex::new(shift), listening_for_replies: Mutex::new(Some(listening)) }
+        let worker = works.then(|| RunningWorker::start(executor, &broker, &settings, tasks));
+        Self {
+            broker,
+            settings,
+            caller,
+            worker: Mutex::new(worker),
+            listening_for_replies: Mutex::new(Some(listening)),
+        }
     }
 
     /// Between the two events the drain waits for running calls, acknowledgements and confirmations.
@@ -42,9 +48,9 @@ impl Binding {
         match event {
             DrainEvent::Began => {
                 self.caller.shorten_waits();
-                let mut shift = lock(&self.shift);
-                if let Some(shift) = shift.take() {
-                    io::wait_for(shift.end());
+                let mut worker = lock(&self.worker);
+                if let Some(worker) = worker.take() {
+                    io::wait_for(worker.end());
                 }
             }
             DrainEvent::Ended => {

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::wire::{self, ArgumentReader, Malformed};
 
-/// The static that stands in each remote function.
+/// The static that the attribute declares in each remote function.
 pub struct RemoteTask {
     /// The function.
     pub site: &'static Site,

@@ -1,4 +1,4 @@
-//! A failure that nobody read, and its way to the handler.
+//! A failure that nobody read from its handle, as the handler receives it.
 
 use std::any::Any;
 use std::fmt;
@@ -51,7 +51,7 @@ impl TaskFailure {
         &self.executor
     }
 
-    /// Where the annotated function stands, or where `execute` or `submit` was called.
+    /// The file and line of the annotated function, or of the call to `execute`, `submit` or `spawn`.
     pub fn location(&self) -> &'static Location<'static> {
         self.location
     }

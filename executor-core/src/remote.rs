@@ -61,8 +61,8 @@ pub fn open_places(executor: &Executor) -> usize {
 /// Keeps an executor from counting as idle, so that every drain waits.
 pub struct Hold(engine::Hold);
 
-/// Begins work that is subject to the rules for a new call. `None` if it is too late for one,
-/// which means `ShutDown`. During a signal drain it may never return.
+/// Begins work under the rules for a new call. `None` means that the executor takes no more calls, so
+/// the call must end as `ShutDown`. During a signal's drain this function may never return.
 pub fn hold(executor: &Executor) -> Option<Hold> {
     executor.engine().hold_for_new_call().map(Hold)
 }
@@ -129,16 +129,16 @@ pub struct Resolver<R> {
 
 /// A view of a promised call that does not depend on its result's type.
 #[derive(Clone)]
-pub struct Ticket(TaskRef);
+pub struct PromiseRef(TaskRef);
 
-/// A handle that counts as running until its resolver ends it. It holds up no drain.
+/// Makes a handle whose call counts as running until the resolver ends it. A drain does not wait for the call.
 ///
 /// The resolver takes the body's return type `R`, as the wire carries it.
 pub fn promise<S: SendShape<R>, R: Send + 'static>(
     executor: &Executor,
     site: &'static Site,
     view: impl ViewError<S::Error>,
-) -> (Resolver<R>, Ticket, TaskHandle<S::Value, S::Error>) {
+) -> (Resolver<R>, PromiseRef, TaskHandle<S::Value, S::Error>) {
     let (engine, value) = (executor.engine().clone(), Arc::new(Mutex::new(None)));
     let delivered = value.clone();
     let body = move || lock(&delivered).take().expect("the resolver puts it there first");
@@ -147,11 +147,11 @@ pub fn promise<S: SendShape<R>, R: Send + 'static>(
         task.set_context(context);
     }
     task.set_custody(Custody::Unconfirmed);
-    let ticket = Ticket(task.clone());
-    (Resolver { engine, origin: site.origin(), claim: task.claim(), value }, ticket, TaskHandle::new(receipt))
+    let promise = PromiseRef(task.clone());
+    (Resolver { engine, origin: site.origin(), claim: task.claim(), value }, promise, TaskHandle::new(receipt))
 }
 
-impl Ticket {
+impl PromiseRef {
     /// The broker has stored the call.
     pub fn confirm(&self) {
         self.0.set_custody(Custody::Confirmed);
@@ -190,7 +190,7 @@ impl<R> Resolver<R> {
         }
     }
 
-    /// As `fail`, for a thread that must not run the handler: if the handle is gone, the report comes back.
+    /// As `fail`, for a thread that must not run the handler. If the handle is gone, this returns the report.
     pub fn fail_without_reporting(mut self, error: TaskError) -> Option<Unreported> {
         let claim = self.claim.take()?;
         // Only ending the call shows whether the handle is gone, so a report made meanwhile is captured.

@@ -107,3 +107,17 @@ impl<S: ReturnShape<F::Output>, F: Future> Future for ResultFuture<S, F> {
 pub trait SendShape<R>: ReturnShape<R, Value: Send + 'static, Error: Send + 'static> {}
 
 impl<R, S: ReturnShape<R, Value: Send + 'static, Error: Send + 'static>> SendShape<R> for S {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wrapping_a_plain_value_adds_no_bytes_to_a_cell() {
+        let argument = [7_u64; 3];
+        assert_eq!(size_of_val(&result_closure::<ValueShape, _>(move || argument)), size_of_val(&argument));
+        let future = async move { argument };
+        assert_eq!(size_of_val(&future), size_of_val(&ResultFuture::<ValueShape, _>::new(future)));
+        assert_eq!(size_of_val(&ValueShape::into_result(argument)), size_of_val(&argument));
+    }
+}

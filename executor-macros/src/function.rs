@@ -28,8 +28,8 @@ impl Function {
         }
     }
 
-    /// Replaces the body's statements. The braces stay the user's, and so the item stays theirs
-    /// in the eyes of lints.
+    /// Replaces the body's statements. The braces keep the user's span, so that lints still treat
+    /// the function as the user's code.
     pub fn set_statements(&mut self, statements: TokenStream) {
         if let Some(body) = &mut self.body {
             *body = regroup(body, statements);

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use lapin::types::ShortString;
 use offhand_config::{Remote, Role};
-use offhand_core::hooks::remote::{self, Hold, Ticket, task_error};
+use offhand_core::hooks::remote::{self, Hold, PromiseRef, task_error};
 use offhand_core::hooks::{SendShape, ViewError};
 use offhand_core::{Executor, RejectionPolicy, TaskErrorKind, TaskHandle};
 use serde::de::DeserializeOwned;
@@ -83,7 +83,7 @@ impl Caller {
         S: SendShape<R>,
         R: DeserializeOwned + Send + 'static,
     {
-        let (resolver, ticket, handle) = remote::promise::<S, R>(&self.executor, task.site, view);
+        let (resolver, promise, handle) = remote::promise::<S, R>(&self.executor, task.site, view);
         let Some(hold) = remote::hold(&self.executor) else {
             resolver.refuse_as_shut_down();
             return Sent::Handle(handle);
@@ -100,13 +100,13 @@ impl Caller {
         // Only the broker can say whether there is room, so `CallerRuns` has to wait for it.
         let (hand_back, handed_back) = matches!(policy, RejectionPolicy::CallerRuns).then(mpsc::channel).unzip();
         let (id, body) = (Uuid::new_v4(), Arc::new(body));
-        self.outstanding.add(id, Box::new(resolver), ticket.clone());
+        self.outstanding.add(id, Box::new(resolver), promise.clone());
         self.publisher.send(Outgoing {
             caller: self.clone(),
             task,
             id,
             body,
-            ticket,
+            promise,
             policy,
             hand_back,
             reply_queue: None,
@@ -156,8 +156,8 @@ impl Caller {
     fn take_reply(self: &Arc<Self>, mut received: Received) {
         let (properties, body) = (&received.delivery.properties, std::mem::take(&mut received.delivery.data));
         let id = properties.correlation_id().as_ref().and_then(|id| id.as_str().parse().ok());
-        if let Some(ending) = id.and_then(|id| self.outstanding.take(id)) {
-            ending.reply(&self.executor, Reply::read(properties, body));
+        if let Some(resolver) = id.and_then(|id| self.outstanding.take(id)) {
+            resolver.reply(&self.executor, Reply::read(properties, body));
         }
         if lock(&self.unacknowledged).replace(received).is_none() {
             let this = self.clone();
@@ -184,7 +184,7 @@ struct Outgoing {
     task: &'static RemoteTask,
     id: Uuid,
     body: Arc<Vec<u8>>,
-    ticket: Ticket,
+    promise: PromiseRef,
     policy: RejectionPolicy,
     hand_back: Option<mpsc::Sender<()>>,
     /// Where the last attempt asked for the reply, if it did.
@@ -199,7 +199,7 @@ impl Parcel for Outgoing {
         let envelope = Envelope { id: &self.id.to_string(), task: self.task.name, version: self.task.version };
         let mut properties = envelope.write();
         // A dropped handle never comes back, so its worker is spared the reply.
-        self.reply_queue = self.ticket.is_awaited().then(|| topology.reply_queue());
+        self.reply_queue = self.promise.is_awaited().then(|| topology.reply_queue());
         if let Some(queue) = &self.reply_queue {
             properties = properties.with_reply_to(ShortString::clone(queue));
         }
@@ -219,17 +219,17 @@ impl Parcel for Outgoing {
     }
 
     fn settle(self, outcome: Result<(), SendError>) {
-        let Self { caller, id, ticket, policy, hand_back, reply_queue, slot, hold, .. } = self;
+        let Self { caller, id, promise, policy, hand_back, reply_queue, slot, hold, .. } = self;
         let Err(failure) = outcome else {
-            ticket.confirm();
-            match reply_queue.filter(|_| ticket.is_awaited()) {
+            promise.confirm();
+            match reply_queue.filter(|_| promise.is_awaited()) {
                 Some(queue) => caller.outstanding.await_reply(id, queue),
                 None => drop(caller.outstanding.take(id)),
             }
             return;
         };
         // A reply may have overtaken the confirmation.
-        let Some(ending) = caller.outstanding.take(id) else { return };
+        let Some(resolver) = caller.outstanding.take(id) else { return };
         let kind = match failure {
             SendError::Refused => kind_when_full(&policy),
             SendError::NotSent(_) => TaskErrorKind::Unavailable,
@@ -237,11 +237,11 @@ impl Parcel for Outgoing {
         };
         let error = task_error(&caller.executor, kind, format!("the call {failure}"));
         if let (SendError::Refused, Some(hand_back)) = (failure, &hand_back) {
-            ending.give_up(error);
+            resolver.give_up(error);
             let _ = hand_back.send(());
             return;
         }
-        if let Some(failure) = ending.fail(error) {
+        if let Some(failure) = resolver.fail(error) {
             // The slot stays taken, so that failures cannot pile up.
             io::spawn_report(move || {
                 failure.report(&hold);

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use lapin::types::ShortString;
-use offhand_core::hooks::remote::{Resolver, Ticket, Unreported, task_error};
+use offhand_core::hooks::remote::{PromiseRef, Resolver, Unreported, task_error};
 use offhand_core::{Executor, TaskError, TaskErrorKind};
 use serde::de::DeserializeOwned;
 use tokio::sync::Notify;
@@ -21,15 +21,15 @@ use crate::wire::{Fault, Reply};
 const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
 
 /// A resolver, without its result's type.
-pub(super) trait Ending: Send {
+pub(super) trait ErasedResolver: Send {
     fn reply(self: Box<Self>, executor: &Executor, reply: Reply);
     /// Ends a call that reached the broker.
     fn give_up(self: Box<Self>, error: TaskError);
-    /// Ends a call that is not known to have. If its handle is gone, the report is left to make.
+    /// Ends a call that may not have reached the broker. If its handle is gone, the caller must make the report.
     fn fail(self: Box<Self>, error: TaskError) -> Option<Unreported>;
 }
 
-impl<R: DeserializeOwned + Send> Ending for Resolver<R> {
+impl<R: DeserializeOwned + Send> ErasedResolver for Resolver<R> {
     fn reply(self: Box<Self>, executor: &Executor, reply: Reply) {
         let outcome = match reply {
             Reply::Returned(json) => {
@@ -52,13 +52,13 @@ impl<R: DeserializeOwned + Send> Ending for Resolver<R> {
 }
 
 struct Entry {
-    ending: Box<dyn Ending>,
-    ticket: Ticket,
+    resolver: Box<dyn ErasedResolver>,
+    promise: PromiseRef,
     /// Since when, and from which queue, a confirmed call awaits its reply.
     awaiting: Option<(Instant, Arc<ShortString>)>,
 }
 
-/// Entries leave before they are ended or dropped, since both may run user code.
+/// An entry is removed from the map before it is ended or dropped, since both may run user code.
 #[derive(Default)]
 pub(super) struct Outstanding {
     calls: Mutex<HashMap<Uuid, Entry>>,
@@ -68,14 +68,14 @@ pub(super) struct Outstanding {
 }
 
 impl Outstanding {
-    pub fn add(&self, id: Uuid, ending: Box<dyn Ending>, ticket: Ticket) {
-        lock(&self.calls).insert(id, Entry { ending, ticket, awaiting: None });
+    pub fn add(&self, id: Uuid, resolver: Box<dyn ErasedResolver>, promise: PromiseRef) {
+        lock(&self.calls).insert(id, Entry { resolver, promise, awaiting: None });
     }
 
     /// `None` if the call has ended: the first reply wins.
-    pub fn take(&self, id: Uuid) -> Option<Box<dyn Ending>> {
+    pub fn take(&self, id: Uuid) -> Option<Box<dyn ErasedResolver>> {
         let entry = lock(&self.calls).remove(&id);
-        entry.map(|entry| entry.ending)
+        entry.map(|entry| entry.resolver)
     }
 
     pub fn await_reply(&self, id: Uuid, queue: Arc<ShortString>) {
@@ -118,13 +118,13 @@ impl Outstanding {
                          the broker has the call, which may still run",
                     )
                 } else {
-                    (!entry.ticket.is_awaited()).then_some("the handle was dropped")
+                    (!entry.promise.is_awaited()).then_some("the handle was dropped")
                 }
             };
             let over: Vec<_> = lock(&self.calls).extract_if(|_, entry| why_over(entry).is_some()).collect();
             for (_, entry) in over {
                 let reason = why_over(&entry).unwrap_or_default();
-                entry.ending.give_up(task_error(executor, TaskErrorKind::OutcomeUnknown, reason));
+                entry.resolver.give_up(task_error(executor, TaskErrorKind::OutcomeUnknown, reason));
             }
         }
     }
@@ -133,7 +133,7 @@ impl Outstanding {
 #[cfg(test)]
 mod tests {
     use offhand_core::ExecutorBuilder;
-    use offhand_core::hooks::remote::promise;
+    use offhand_core::hooks::remote;
     use offhand_core::hooks::{BodyKind, ErrorView, ResultShape, SendShape, Site, ValueShape, ViewError, no_error};
     use serde::Serialize;
 
@@ -150,7 +150,7 @@ mod tests {
     ) -> Result<S::Value, TaskError<S::Error>> {
         assert_eq!(Returned::of::<S, R>(output, view).json.unwrap(), json.as_bytes());
         let executor = ExecutorBuilder::fixed(1).name("mail").build().unwrap();
-        let (resolver, _, handle) = promise::<S, R>(&executor, &SITE, view);
+        let (resolver, _, handle) = remote::promise::<S, R>(&executor, &SITE, view);
         Box::new(resolver).reply(&executor, Reply::Returned(json.into()));
         handle.join()
     }
@@ -172,9 +172,9 @@ mod tests {
     #[test]
     fn a_confirmed_call_is_not_taken_for_a_finished_one() {
         let executor = ExecutorBuilder::fixed(1).build().unwrap();
-        let (resolver, ticket, handle) = promise::<ValueShape, u16>(&executor, &SITE, no_error);
+        let (resolver, promise, handle) = remote::promise::<ValueShape, u16>(&executor, &SITE, no_error);
         let mut order = offhand_core::finishing_order([handle], Some(Duration::ZERO));
-        ticket.confirm();
+        promise.confirm();
         assert!(order.next().is_none());
         resolver.answer(Ok(250));
         assert_eq!(order.next().unwrap().1.unwrap(), 250);

@@ -1,7 +1,7 @@
 //! Takes calls from the broker, runs them on the executor, and acknowledges them last of all.
 
 mod current;
-mod verdict;
+mod disposition;
 
 use std::fmt::Display;
 use std::sync::Arc;
@@ -16,7 +16,7 @@ use tokio::task::JoinHandle;
 
 pub(crate) use self::current::CURRENT;
 pub use self::current::{Call, current_call};
-use self::verdict::{Judge, Next, Plan, Verdict};
+use self::disposition::{DeliveryPolicy, Disposition, Next, Plan};
 use crate::broker::{Broker, Courier, Message, Needs, Received, Source, subscribe};
 use crate::io;
 use crate::task::{Catalogue, RemoteTask, Returned, Runner};
@@ -31,7 +31,7 @@ const SIZE_CHECK_INTERVAL: Duration = Duration::from_millis(500);
 type Run = Option<Result<Returned, Malformed>>;
 
 struct Worker {
-    judge: Judge,
+    policy: DeliveryPolicy,
     broker: Arc<Broker>,
     forwards: Courier,
     replies: Courier,
@@ -53,15 +53,15 @@ impl Drop for Handover {
 }
 
 /// A worker that is taking calls.
-pub(crate) struct Shift {
+pub(crate) struct RunningWorker {
     stop: oneshot::Sender<()>,
     consuming: JoinHandle<()>,
 }
 
-impl Shift {
+impl RunningWorker {
     pub fn start(executor: &Executor, broker: &Arc<Broker>, settings: &Remote, tasks: Catalogue) -> Self {
         let worker = Arc::new(Worker {
-            judge: Judge { executor: executor.clone(), tasks, retries: settings.retries },
+            policy: DeliveryPolicy { executor: executor.clone(), tasks, retries: settings.retries },
             broker: broker.clone(),
             forwards: Courier::start(broker, Needs::SharedQueues, settings.confirm_timeout),
             replies: Courier::start(broker, Needs::Nothing, settings.confirm_timeout),
@@ -79,7 +79,7 @@ impl Shift {
 
 impl Worker {
     async fn consume(self: Arc<Self>, mut stopped: oneshot::Receiver<()>) {
-        let places = || u16::try_from(remote::open_places(&self.judge.executor)).unwrap_or(u16::MAX).min(MAX_PREFETCH);
+        let places = || u16::try_from(remote::open_places(&self.policy.executor)).unwrap_or(u16::MAX).min(MAX_PREFETCH);
         let (work, work_prefetch) = watch::channel(places());
         let (solo, solo_prefetch) = watch::channel(places().min(1));
         let follow_the_executor = async move {
@@ -96,7 +96,7 @@ impl Worker {
 
     /// On an executor that is shut down the message is left, and goes back when its channel closes.
     fn take(self: &Arc<Self>, received: Received, source: Source) {
-        if let Some(hold) = remote::hold_for_delivery(&self.judge.executor) {
+        if let Some(hold) = remote::hold_for_delivery(&self.policy.executor) {
             tokio::spawn(self.clone().handle(received, source, hold));
         }
     }
@@ -104,8 +104,8 @@ impl Worker {
     async fn handle(self: Arc<Self>, mut received: Received, source: Source, mut hold: Hold) {
         let body = Arc::new(std::mem::take(&mut received.delivery.data));
         let properties = &received.delivery.properties;
-        let verdict = match self.judge.before_run(properties, source) {
-            Plan::Settle(verdict) => verdict,
+        let disposition = match self.policy.before_run(properties, source) {
+            Plan::Settle(disposition) => disposition,
             Plan::Run(task, call) => {
                 let (running, next_hold) = self.run(task, call, &received, body.clone());
                 // The executor counts the call now. Counted twice, a body that drains would wait for itself.
@@ -113,12 +113,12 @@ impl Worker {
                 let run = running.await.or_else(TaskError::into_returned).transpose();
                 hold = next_hold.await.expect("a body is dropped before its handle resolves");
                 match run {
-                    Some(run) => self.judge.after_run(task.site, History::read(properties), run),
+                    Some(run) => self.policy.after_run(task.site, History::read(properties), run),
                     None => Next::Leave.into(),
                 }
             }
         };
-        self.carry_out(verdict, &received, body, Arc::new(hold)).await;
+        self.carry_out(disposition, &received, body, Arc::new(hold)).await;
     }
 
     fn run(
@@ -128,7 +128,7 @@ impl Worker {
         received: &Received,
         body: Arc<Vec<u8>>,
     ) -> (TaskHandle<Run, Run>, oneshot::Receiver<Hold>) {
-        let (executor, acker) = (&self.judge.executor, received.delivery.acker.clone());
+        let (executor, acker) = (&self.policy.executor, received.delivery.acker.clone());
         let (to, next_hold) = oneshot::channel();
         let handover = Handover { executor: executor.clone(), to: Some(to) };
         let work = match task.runner {
@@ -155,13 +155,13 @@ impl Worker {
     /// A crash between any two steps costs a repeat, and never a call.
     async fn carry_out(
         &self,
-        Verdict { next, reply, report }: Verdict,
+        Disposition { next, reply, report }: Disposition,
         received: &Received,
         body: Arc<Vec<u8>>,
         hold: Arc<Hold>,
     ) {
         if let Some((site, detail)) = report {
-            let (failure, hold) = (Unreported::new(&self.judge.executor, site, detail), hold.clone());
+            let (failure, hold) = (Unreported::new(&self.policy.executor, site, detail), hold.clone());
             let _ = io::spawn_report(move || failure.report(&hold)).await;
         }
         let topology = &self.broker.topology;

@@ -13,12 +13,12 @@ use crate::handle::TaskHandle;
 use crate::shape::{ResultFuture, SendShape, result_closure};
 use crate::task::{self, Ambient, BodyKind, Context, ExecutorId, Origin, TaskRef};
 
-/// The static that stands in each `#[async_task]` function.
+/// The static that the attribute declares in each `#[async_task]` function.
 pub struct Site {
     origin: Origin,
     executor: &'static str,
     body: BodyKind,
-    /// The process's executor, never a test scope's.
+    /// Holds only the process's executor. A test scope's executor is never cached, since other tests share this static.
     cache: OnceCell<Executor>,
 }
 
@@ -38,7 +38,7 @@ impl Site {
         self.origin.function()
     }
 
-    /// Where the function stands.
+    /// The function's file and line.
     pub fn location(&self) -> &'static Location<'static> {
         self.origin.location
     }

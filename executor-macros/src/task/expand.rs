@@ -85,17 +85,17 @@ fn move_param(private: &TokenStream, param: &Param<'_>) -> Move {
     let (owned, lent) = match &param.passing {
         Passing::Moved => (quote!(#name), quote!(#name)),
         Passing::Lent(loan) => {
-            let keep = keeper(private, loan);
+            let own = take_ownership(private, loan);
             let deref = matches!(loan.source, Source::Copy).then(|| quote!(*));
-            (quote!(#keep(#name)), quote!(&#deref #name))
+            (quote!(#own(#name)), quote!(&#deref #name))
         }
         Passing::LentIfSome(loan) => {
-            let keep = keeper(private, loan);
+            let own = take_ownership(private, loan);
             let lend = match loan.source {
                 Source::Copy => quote!(as_deref),
                 Source::Handle => quote!(as_ref),
             };
-            (quote!(#name.map(#keep)), quote!(#name.#lend()))
+            (quote!(#name.map(#own)), quote!(#name.#lend()))
         }
         Passing::Converted(_) => {
             let target = types::for_annotation(&param.owned_type());
@@ -126,7 +126,7 @@ fn bind(name: &dyn ToTokens, value: &TokenStream) -> TokenStream {
 }
 
 /// The function from `&T` to what the task owns.
-fn keeper(private: &TokenStream, loan: &Loan) -> TokenStream {
+fn take_ownership(private: &TokenStream, loan: &Loan) -> TokenStream {
     let referent = types::for_annotation(types::peel(&loan.referent));
     match loan.source {
         Source::Copy => quote!(#private::copy::<#referent>),

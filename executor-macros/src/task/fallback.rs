@@ -1,4 +1,4 @@
-//! What stands in for a function that was refused.
+//! The stub that replaces a function which the attribute refused.
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};

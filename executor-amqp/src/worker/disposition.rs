@@ -22,10 +22,10 @@ static NO_FUNCTION: Site = Site::new(|| "an unknown task::", "", std::panic::Loc
 
 pub(super) enum Plan {
     Run(&'static RemoteTask, Call),
-    Settle(Verdict),
+    Settle(Disposition),
 }
 
-pub(super) struct Verdict {
+pub(super) struct Disposition {
     pub next: Next,
     pub reply: Option<Reply>,
     pub report: Option<(&'static Site, FailureDetail)>,
@@ -43,24 +43,24 @@ pub(super) enum Next {
     Leave,
 }
 
-impl From<Next> for Verdict {
+impl From<Next> for Disposition {
     fn from(next: Next) -> Self {
         Self { next, reply: None, report: None }
     }
 }
 
-pub(super) struct Judge {
+pub(super) struct DeliveryPolicy {
     pub executor: Executor,
     pub tasks: Catalogue,
     pub retries: u32,
 }
 
-impl Judge {
+impl DeliveryPolicy {
     pub fn before_run(&self, properties: &BasicProperties, source: Source) -> Plan {
         let history = History::read(properties);
         if wire::is_bulky(properties) {
-            let verdict = self.malformed(&NO_FUNCTION, history, "its headers are past 32 KiB");
-            return Plan::Settle(Verdict { next: Next::Reject, ..verdict });
+            let disposition = self.malformed(&NO_FUNCTION, history, "its headers are past 32 KiB");
+            return Plan::Settle(Disposition { next: Next::Reject, ..disposition });
         }
         let Envelope { id, task: name, version } = match Envelope::read(properties) {
             Ok(envelope) => envelope,
@@ -90,7 +90,7 @@ impl Judge {
         site: &'static Site,
         history: History,
         run: Result<Result<Returned, Malformed>, TaskError>,
-    ) -> Verdict {
+    ) -> Disposition {
         let ran = History { attempt: history.attempt.saturating_add(1), ..history };
         let Returned { json, error } = match run {
             Ok(Ok(returned)) => returned,
@@ -99,8 +99,8 @@ impl Judge {
             Err(error) => {
                 let fault = if error.kind() == TaskErrorKind::Panicked { Fault::Panicked } else { Fault::NotRun };
                 let detail = FailureDetail::from(error).with_earlier_attempts(earlier_attempts(history));
-                let verdict = self.dead(site, ran, fault, detail.cause().to_string());
-                return Verdict { report: Some((site, detail)), ..verdict };
+                let disposition = self.dead(site, ran, fault, detail.cause().to_string());
+                return Disposition { report: Some((site, detail)), ..disposition };
             }
         };
         let error = error.map(|detail| detail.with_earlier_attempts(earlier_attempts(history)));
@@ -119,11 +119,11 @@ impl Judge {
                 (Reply::Failed(Fault::ResultLost, why), error.or(Some(lost)))
             }
         };
-        Verdict { next, reply: Some(reply), report: detail.map(|detail| (site, detail)) }
+        Disposition { next, reply: Some(reply), report: detail.map(|detail| (site, detail)) }
     }
 
     /// An updated worker may come, as during a deployment.
-    fn unknown(&self, history: History, what: String) -> Verdict {
+    fn unknown(&self, history: History, what: String) -> Disposition {
         let deferrals = history.deferrals;
         if deferrals >= MAX_DEFERRALS {
             return self.dead(&NO_FUNCTION, history, Fault::NotRun, format!("no worker knows {what}"));
@@ -137,13 +137,13 @@ impl Judge {
         Next::Later(History { deferrals: deferrals + 1, ..history }, deferrals).into()
     }
 
-    fn malformed(&self, site: &'static Site, history: History, why: &str) -> Verdict {
+    fn malformed(&self, site: &'static Site, history: History, why: &str) -> Disposition {
         self.dead(site, history, Fault::Malformed, format!("the call is malformed: {why}"))
     }
 
-    fn dead(&self, site: &'static Site, history: History, fault: Fault, why: String) -> Verdict {
+    fn dead(&self, site: &'static Site, history: History, fault: Fault, why: String) -> Disposition {
         let report = Some((site, self.failure(fault, &why, history)));
-        Verdict { next: Next::Dead(history, why.clone()), reply: Some(Reply::Failed(fault, why)), report }
+        Disposition { next: Next::Dead(history, why.clone()), reply: Some(Reply::Failed(fault, why)), report }
     }
 
     fn failure(&self, fault: Fault, why: &str, history: History) -> FailureDetail {
