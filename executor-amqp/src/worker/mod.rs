@@ -1,21 +1,22 @@
 //! Takes calls from the broker, runs them on the executor, and acknowledges them last of all.
 
 mod current;
-mod verdict;
+mod disposition;
 
+use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
 use offhand_config::Remote;
-use offhand_core::hooks::ErrView;
 use offhand_core::hooks::remote::{self, Hold, Unreported, Work};
-use offhand_core::{Executor, TaskHandle};
+use offhand_core::hooks::{ErrorView, ReturnShape};
+use offhand_core::{Executor, TaskError, TaskHandle};
 use tokio::sync::{oneshot, watch};
 use tokio::task::JoinHandle;
 
 pub(crate) use self::current::CURRENT;
 pub use self::current::{Call, current_call};
-use self::verdict::{Judge, Next, Plan, Verdict};
+use self::disposition::{DeliveryPolicy, Disposition, Next, Plan};
 use crate::broker::{Broker, Courier, Message, Needs, Received, Source, subscribe};
 use crate::io;
 use crate::task::{Catalogue, RemoteTask, Returned, Runner};
@@ -30,7 +31,7 @@ const SIZE_CHECK_INTERVAL: Duration = Duration::from_millis(500);
 type Run = Option<Result<Returned, Malformed>>;
 
 struct Worker {
-    judge: Judge,
+    policy: DeliveryPolicy,
     broker: Arc<Broker>,
     forwards: Courier,
     replies: Courier,
@@ -52,15 +53,15 @@ impl Drop for Handover {
 }
 
 /// A worker that is taking calls.
-pub(crate) struct Shift {
+pub(crate) struct RunningWorker {
     stop: oneshot::Sender<()>,
     consuming: JoinHandle<()>,
 }
 
-impl Shift {
+impl RunningWorker {
     pub fn start(executor: &Executor, broker: &Arc<Broker>, settings: &Remote, tasks: Catalogue) -> Self {
         let worker = Arc::new(Worker {
-            judge: Judge { executor: executor.clone(), tasks, retries: settings.retries },
+            policy: DeliveryPolicy { executor: executor.clone(), tasks, retries: settings.retries },
             broker: broker.clone(),
             forwards: Courier::start(broker, Needs::SharedQueues, settings.confirm_timeout),
             replies: Courier::start(broker, Needs::Nothing, settings.confirm_timeout),
@@ -78,7 +79,7 @@ impl Shift {
 
 impl Worker {
     async fn consume(self: Arc<Self>, mut stopped: oneshot::Receiver<()>) {
-        let places = || u16::try_from(remote::open_places(&self.judge.executor)).unwrap_or(u16::MAX).min(MAX_PREFETCH);
+        let places = || u16::try_from(remote::open_places(&self.policy.executor)).unwrap_or(u16::MAX).min(MAX_PREFETCH);
         let (work, work_prefetch) = watch::channel(places());
         let (solo, solo_prefetch) = watch::channel(places().min(1));
         let follow_the_executor = async move {
@@ -95,7 +96,7 @@ impl Worker {
 
     /// On an executor that is shut down the message is left, and goes back when its channel closes.
     fn take(self: &Arc<Self>, received: Received, source: Source) {
-        if let Some(hold) = remote::hold_for_delivery(&self.judge.executor) {
+        if let Some(hold) = remote::hold_for_delivery(&self.policy.executor) {
             tokio::spawn(self.clone().handle(received, source, hold));
         }
     }
@@ -103,21 +104,21 @@ impl Worker {
     async fn handle(self: Arc<Self>, mut received: Received, source: Source, mut hold: Hold) {
         let body = Arc::new(std::mem::take(&mut received.delivery.data));
         let properties = &received.delivery.properties;
-        let verdict = match self.judge.before_run(properties, source) {
-            Plan::Settle(verdict) => verdict,
+        let disposition = match self.policy.before_run(properties, source) {
+            Plan::Settle(disposition) => disposition,
             Plan::Run(task, call) => {
                 let (running, next_hold) = self.run(task, call, &received, body.clone());
                 // The executor counts the call now. Counted twice, a body that drains would wait for itself.
                 drop(hold);
-                let run = running.await.transpose();
+                let run = running.await.or_else(TaskError::into_returned).transpose();
                 hold = next_hold.await.expect("a body is dropped before its handle resolves");
                 match run {
-                    Some(run) => self.judge.after_run(task.site, History::read(properties), run),
+                    Some(run) => self.policy.after_run(task.site, History::read(properties), run),
                     None => Next::Leave.into(),
                 }
             }
         };
-        self.carry_out(verdict, &received, body, Arc::new(hold)).await;
+        self.carry_out(disposition, &received, body, Arc::new(hold)).await;
     }
 
     fn run(
@@ -126,8 +127,8 @@ impl Worker {
         call: Call,
         received: &Received,
         body: Arc<Vec<u8>>,
-    ) -> (TaskHandle<Run>, oneshot::Receiver<Hold>) {
-        let (executor, acker) = (&self.judge.executor, received.delivery.acker.clone());
+    ) -> (TaskHandle<Run, Run>, oneshot::Receiver<Hold>) {
+        let (executor, acker) = (&self.policy.executor, received.delivery.acker.clone());
         let (to, next_hold) = oneshot::channel();
         let handover = Handover { executor: executor.clone(), to: Some(to) };
         let work = match task.runner {
@@ -137,7 +138,7 @@ impl Worker {
                     let _handover = handover;
                     acker.usable().then(|| CURRENT.sync_scope(Some(call), run))
                 };
-                Work::plain(executor, task.site, run, failure)
+                Work::plain::<RunShape, _>(executor, task.site, run, view_failed_run)
             }
             Runner::Async(start) => {
                 let run = async move { Ok(ArgumentReader::new(&body).and_then(|arguments| start(&arguments))?.await) };
@@ -145,7 +146,7 @@ impl Worker {
                     let _handover = handover;
                     if acker.usable() { Some(CURRENT.scope(Some(call), run).await) } else { None }
                 };
-                Work::future(executor, task.site, run, failure)
+                Work::future::<RunShape, _>(executor, task.site, run, view_failed_run)
             }
         };
         (work.deliver(), next_hold)
@@ -154,13 +155,13 @@ impl Worker {
     /// A crash between any two steps costs a repeat, and never a call.
     async fn carry_out(
         &self,
-        Verdict { next, reply, report }: Verdict,
+        Disposition { next, reply, report }: Disposition,
         received: &Received,
         body: Arc<Vec<u8>>,
         hold: Arc<Hold>,
     ) {
-        if let Some((site, cause)) = report {
-            let (failure, hold) = (Unreported::new(&self.judge.executor, site, cause), hold.clone());
+        if let Some((site, detail)) = report {
+            let (failure, hold) = (Unreported::new(&self.policy.executor, site, detail), hold.clone());
             let _ = io::spawn_report(move || failure.report(&hold)).await;
         }
         let topology = &self.broker.topology;
@@ -214,11 +215,28 @@ impl Worker {
     }
 }
 
-/// Has the executor count the run as failed. The report is ours to make, once no retry is left.
-fn failure(run: &Run) -> Option<ErrView<'_>> {
+/// Gives a failed run as an `Err`, so that the executor counts it. The worker reads that `Err` from
+/// the handle, and makes the report itself once no retry is left.
+struct RunShape;
+
+impl ReturnShape<Run> for RunShape {
+    type Value = Run;
+    type Error = Run;
+
+    fn into_result(run: Run) -> Result<Run, Run> {
+        if failure_of(&run).is_some() { Err(run) } else { Ok(run) }
+    }
+}
+
+fn failure_of(run: &Run) -> Option<&dyn Display> {
     match run.as_ref()? {
-        Ok(Returned { error: Some(text), .. }) | Err(Malformed(text)) => Some(ErrView::Display(text)),
-        Ok(Returned { json: Err(why), .. }) => Some(ErrView::Display(why)),
+        Ok(Returned { error: Some(detail), .. }) => Some(detail.cause()),
+        Ok(Returned { json: Err(why), .. }) => Some(why),
+        Err(Malformed(why)) => Some(why),
         Ok(_) => None,
     }
+}
+
+fn view_failed_run(run: &Run) -> ErrorView<'_> {
+    ErrorView::Display(failure_of(run).expect("only a failed run is an `Err`"))
 }

@@ -9,7 +9,7 @@ use super::seat::Seat;
 use super::{Engine, waiting};
 use crate::context::Context;
 use crate::error::{TaskError, TaskErrorKind};
-use crate::failure::{Cause, Reporter};
+use crate::failure::Reporter;
 use crate::sys::park::Deadline;
 use crate::task::{BodyKind, Claim, Stage};
 
@@ -112,7 +112,7 @@ impl Engine {
     #[inline]
     pub(super) fn step(&self, claim: &mut Claim, waker: &Waker) {
         if let Err(panic) = claim.step(waker) {
-            claim.fail(TaskError::panicked(self.name(), "the task", panic));
+            claim.fail(TaskError::panicked(self.name(), "the task", panic).after_attempts(1));
         }
     }
 
@@ -133,7 +133,9 @@ impl Engine {
                 ));
             }
             // The body's work is done, and its handle should say so.
-            Err(error) if claim.stage() != Stage::Body => claim.report(self.reporter.clone(), Cause::Task(error)),
+            Err(error) if claim.stage() != Stage::Body => {
+                claim.report(self.reporter.clone(), error.after_attempts(1).into())
+            }
             Err(error) => claim.fail(error),
         }
     }

@@ -5,21 +5,24 @@ use std::panic::Location;
 use once_cell::sync::OnceCell;
 
 use super::{lookup, scope};
-use crate::context::{Context, Inherited};
+use crate::context::Context;
+use crate::context::Inherited;
 use crate::error::TaskError;
+use crate::error_view::ViewError;
 use crate::executor::Executor;
 use crate::failure::Reporter;
 use crate::handle::TaskHandle;
 use crate::ids::ExecutorId;
 use crate::origin::Origin;
-use crate::task::{self, BodyKind, ErrView, TaskRef};
+use crate::shape::{ResultFuture, SendShape, result_closure};
+use crate::task::{self, BodyKind, TaskRef};
 
-/// The static that stands in each `#[async_task]` function.
+/// The static that the attribute declares in each `#[async_task]` function.
 pub struct Site {
     origin: Origin,
     executor: &'static str,
     body: BodyKind,
-    /// The process's executor, never a test scope's.
+    /// Holds only the process's executor. A test scope's executor is never cached, since other tests share this static.
     cache: OnceCell<Executor>,
 }
 
@@ -39,7 +42,7 @@ impl Site {
         self.origin.function()
     }
 
-    /// Where the function stands.
+    /// The function's file and line.
     pub fn location(&self) -> &'static Location<'static> {
         self.origin.location
     }
@@ -102,30 +105,31 @@ fn id_of(executor: Option<&Executor>) -> ExecutorId {
     executor.map_or(ExecutorId(0), |executor| executor.engine().id)
 }
 
-/// Calls a plain function. `inspect` must be zero-sized.
+/// Calls a plain function, whose return type has the shape `S`.
 #[inline]
-pub fn call<F, R, I>(site: &'static Site, body: F, inspect: I) -> TaskHandle<R>
+pub fn call<S, R, F, V>(site: &'static Site, body: F, view: V) -> TaskHandle<S::Value, S::Error>
 where
+    S: SendShape<R>,
+    R: 'static,
     F: FnOnce() -> R + Send + 'static,
-    R: Send + 'static,
-    I: Fn(&R) -> Option<ErrView<'_>> + Copy + Send + Sync + 'static,
+    V: ViewError<S::Error>,
 {
     let executor = site.cached();
-    let (task, receipt) = task::new_plain(site.origin, id_of(executor), body, inspect);
+    let (task, receipt) = task::new_plain(site.origin, id_of(executor), result_closure::<S, R>(body), view);
     site.dispatch(executor, task);
     TaskHandle::new(receipt)
 }
 
-/// Calls an `async fn`. `inspect` must be zero-sized.
+/// Calls an `async fn`, whose return type has the shape `S`.
 #[inline]
-pub fn call_async<F, R, I>(site: &'static Site, body: F, inspect: I) -> TaskHandle<R>
+pub fn call_async<S, R, F, V>(site: &'static Site, body: F, view: V) -> TaskHandle<S::Value, S::Error>
 where
+    S: SendShape<R>,
     F: Future<Output = R> + Send + 'static,
-    R: Send + 'static,
-    I: Fn(&R) -> Option<ErrView<'_>> + Copy + Send + Sync + 'static,
+    V: ViewError<S::Error>,
 {
     let executor = site.cached();
-    let (task, receipt) = task::new_async(site.origin, id_of(executor), body, inspect);
+    let (task, receipt) = task::new_async(site.origin, id_of(executor), ResultFuture::<S, F>::new(body), view);
     site.dispatch(executor, task);
     TaskHandle::new(receipt)
 }

@@ -9,6 +9,5 @@ mod vtable;
 pub(crate) use cell::{
     Claim, Receipt, Stage, Status, TaskRef, TaskView, new_async, new_plain, running_task_is_cancelled,
 };
-pub use origin::{BodyKind, ErrView};
-pub(crate) use origin::{Inspect, no_error};
+pub use origin::BodyKind;
 pub(crate) use side::{Custody, PlaceId, Report};

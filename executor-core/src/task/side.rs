@@ -7,7 +7,7 @@ use once_cell::race::OnceBox;
 
 use crate::context::{CallSpan, Context, Inherited};
 use crate::error::TaskError;
-use crate::failure::{Cause, Reporter, TaskFailure};
+use crate::failure::{FailureDetail, Reporter, TaskFailure};
 use crate::origin::Origin;
 use crate::sys::unwind::contain;
 
@@ -54,7 +54,7 @@ pub(crate) struct Report {
     pub(crate) reporter: Arc<Reporter>,
     pub(crate) within_handler: bool,
     pub(crate) origin: Origin,
-    pub(crate) cause: Cause,
+    pub(crate) detail: FailureDetail,
 }
 
 impl Report {
@@ -63,7 +63,7 @@ impl Report {
             function: self.origin.function(),
             location: self.origin.location,
             executor: self.reporter.executor.clone(),
-            cause: self.cause,
+            detail: self.detail,
         };
         if self.within_handler {
             return failure.log();

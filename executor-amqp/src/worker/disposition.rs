@@ -1,9 +1,9 @@
 //! Decides what becomes of a message, before and after its task has run.
 
 use lapin::BasicProperties;
-use offhand_core::hooks::remote::task_error;
+use offhand_core::hooks::remote::{FailureDetail, task_error};
 use offhand_core::hooks::{BodyKind, Site};
-use offhand_core::{Cause, Executor, TaskError, TaskErrorKind};
+use offhand_core::{Executor, TaskError, TaskErrorKind};
 
 use super::Call;
 use crate::broker::Source;
@@ -22,13 +22,13 @@ static NO_FUNCTION: Site = Site::new(|| "an unknown task::", "", std::panic::Loc
 
 pub(super) enum Plan {
     Run(&'static RemoteTask, Call),
-    Settle(Verdict),
+    Settle(Disposition),
 }
 
-pub(super) struct Verdict {
+pub(super) struct Disposition {
     pub next: Next,
     pub reply: Option<Reply>,
-    pub report: Option<(&'static Site, Cause)>,
+    pub report: Option<(&'static Site, FailureDetail)>,
 }
 
 pub(super) enum Next {
@@ -43,24 +43,24 @@ pub(super) enum Next {
     Leave,
 }
 
-impl From<Next> for Verdict {
+impl From<Next> for Disposition {
     fn from(next: Next) -> Self {
         Self { next, reply: None, report: None }
     }
 }
 
-pub(super) struct Judge {
+pub(super) struct DeliveryPolicy {
     pub executor: Executor,
     pub tasks: Catalogue,
     pub retries: u32,
 }
 
-impl Judge {
+impl DeliveryPolicy {
     pub fn before_run(&self, properties: &BasicProperties, source: Source) -> Plan {
         let history = History::read(properties);
         if wire::is_bulky(properties) {
-            let verdict = self.malformed(&NO_FUNCTION, history, "its headers are past 32 KiB");
-            return Plan::Settle(Verdict { next: Next::Reject, ..verdict });
+            let disposition = self.malformed(&NO_FUNCTION, history, "its headers are past 32 KiB");
+            return Plan::Settle(Disposition { next: Next::Reject, ..disposition });
         }
         let Envelope { id, task: name, version } = match Envelope::read(properties) {
             Ok(envelope) => envelope,
@@ -90,7 +90,7 @@ impl Judge {
         site: &'static Site,
         history: History,
         run: Result<Result<Returned, Malformed>, TaskError>,
-    ) -> Verdict {
+    ) -> Disposition {
         let ran = History { attempt: history.attempt.saturating_add(1), ..history };
         let Returned { json, error } = match run {
             Ok(Ok(returned)) => returned,
@@ -98,32 +98,32 @@ impl Judge {
             Err(error) if error.kind() == TaskErrorKind::ShutDown => return Next::Leave.into(),
             Err(error) => {
                 let fault = if error.kind() == TaskErrorKind::Panicked { Fault::Panicked } else { Fault::NotRun };
-                let cause = Cause::Task(error);
-                let verdict = self.dead(site, ran, fault, cause.to_string());
-                return Verdict { report: Some((site, cause)), ..verdict };
+                let detail = FailureDetail::from(error).with_earlier_attempts(earlier_attempts(history));
+                let disposition = self.dead(site, ran, fault, detail.cause().to_string());
+                return Disposition { report: Some((site, detail)), ..disposition };
             }
         };
-        let cause = error.map(Cause::Returned);
-        let next = match &cause {
+        let error = error.map(|detail| detail.with_earlier_attempts(earlier_attempts(history)));
+        let next = match error.as_ref().map(FailureDetail::cause) {
             Some(_) if history.retries < self.retries => {
                 return Next::Later(History { retries: history.retries + 1, ..ran }, history.retries).into();
             }
             Some(cause) if self.retries > 0 => Next::Dead(ran, format!("no retry was left, and {cause}")),
             Some(_) | None => Next::Done,
         };
-        let (reply, cause) = match json {
-            Ok(json) => (Reply::Returned(json), cause),
+        let (reply, detail) = match json {
+            Ok(json) => (Reply::Returned(json), error),
             Err(why) => {
                 let why = format!("the task ran, but its result {why}");
-                let lost = self.cause(Fault::ResultLost, &why);
-                (Reply::Failed(Fault::ResultLost, why), cause.or(Some(lost)))
+                let lost = self.failure(Fault::ResultLost, &why, ran);
+                (Reply::Failed(Fault::ResultLost, why), error.or(Some(lost)))
             }
         };
-        Verdict { next, reply: Some(reply), report: cause.map(|cause| (site, cause)) }
+        Disposition { next, reply: Some(reply), report: detail.map(|detail| (site, detail)) }
     }
 
     /// An updated worker may come, as during a deployment.
-    fn unknown(&self, history: History, what: String) -> Verdict {
+    fn unknown(&self, history: History, what: String) -> Disposition {
         let deferrals = history.deferrals;
         if deferrals >= MAX_DEFERRALS {
             return self.dead(&NO_FUNCTION, history, Fault::NotRun, format!("no worker knows {what}"));
@@ -137,16 +137,22 @@ impl Judge {
         Next::Later(History { deferrals: deferrals + 1, ..history }, deferrals).into()
     }
 
-    fn malformed(&self, site: &'static Site, history: History, why: &str) -> Verdict {
+    fn malformed(&self, site: &'static Site, history: History, why: &str) -> Disposition {
         self.dead(site, history, Fault::Malformed, format!("the call is malformed: {why}"))
     }
 
-    fn dead(&self, site: &'static Site, history: History, fault: Fault, why: String) -> Verdict {
-        let report = Some((site, self.cause(fault, &why)));
-        Verdict { next: Next::Dead(history, why.clone()), reply: Some(Reply::Failed(fault, why)), report }
+    fn dead(&self, site: &'static Site, history: History, fault: Fault, why: String) -> Disposition {
+        let report = Some((site, self.failure(fault, &why, history)));
+        Disposition { next: Next::Dead(history, why.clone()), reply: Some(Reply::Failed(fault, why)), report }
     }
 
-    fn cause(&self, fault: Fault, why: &str) -> Cause {
-        Cause::Task(task_error(&self.executor, fault.kind(), why.to_owned()))
+    fn failure(&self, fault: Fault, why: &str, history: History) -> FailureDetail {
+        let error = task_error(&self.executor, fault.kind(), why.to_owned());
+        FailureDetail::from(error).with_earlier_attempts(earlier_attempts(history))
     }
+}
+
+/// `history.attempt` is the number of the attempt that comes next.
+fn earlier_attempts(history: History) -> u32 {
+    history.attempt.saturating_sub(1)
 }
