@@ -13,7 +13,9 @@ pub use offhand_config::{
     Change, EffectiveSetting, EffectiveSettings, Expected, FromSetting, Origin, Reloaded, Settings, SettingsError,
     Watch,
 };
-use offhand_core::hooks::{self, ExecutorEntry, ExternalSettings, Plan, Registry};
+use offhand_core::hooks::settings::{ExecutorEntry, Plan, Registry, registry};
+use offhand_core::hooks::startup::ExternalSettings;
+use offhand_core::hooks::warn;
 use offhand_core::{BoxError, ExecutorBuilder};
 
 /// The settings as they were at start-up, or at the last reload that succeeded.
@@ -54,8 +56,8 @@ pub fn reload() -> Result<Reloaded, SettingsError> {
 /// If there is no file, or the watching thread cannot be started.
 pub fn watch(interval: Duration) -> Result<Watch, SettingsError> {
     watch_with(interval, |outcome| match outcome {
-        Ok(reloaded) => hooks::warn(format_args!("settings reloaded: {reloaded}")),
-        Err(error) => hooks::warn(format_args!("settings not reloaded, nothing changed: {error}")),
+        Ok(reloaded) => warn(format_args!("settings reloaded: {reloaded}")),
+        Err(error) => warn(format_args!("settings not reloaded, nothing changed: {error}")),
     })
 }
 
@@ -72,7 +74,7 @@ pub fn watch_with(
 }
 
 fn running() -> Result<(&'static SettingsStore, &'static Registry), SettingsError> {
-    let registry = hooks::registry(|| "a function of `offhand::settings`".to_owned()).ok_or_else(|| {
+    let registry = registry(|| "a function of `offhand::settings`".to_owned()).ok_or_else(|| {
         settings_error("the executors are being set up; take `&Settings` as the function's argument instead")
     })?;
     let external: &dyn Any = &**registry.external_settings();
@@ -116,6 +118,16 @@ impl ExternalSettings for Configured {
     fn started(self: Arc<Self>, _registry: &'static Registry) {
         self.0.log_warnings();
         #[cfg(feature = "amqp")]
-        offhand_amqp::hooks::start(_registry);
+        offhand_amqp::hooks::bind(_registry);
+    }
+
+    #[cfg(feature = "amqp")]
+    fn background_work(&self) -> Option<String> {
+        offhand_amqp::hooks::waiting_workers()
+    }
+
+    #[cfg(feature = "amqp")]
+    fn start_background(&self, registry: &'static Registry) {
+        offhand_amqp::hooks::start_workers(registry);
     }
 }

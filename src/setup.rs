@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use offhand_core::hooks::{self, SettingsLoader, Startup};
+use offhand_core::hooks::macros::inventory;
+use offhand_core::hooks::startup::{self, SettingsLoader, Startup, exit_unstarted};
 use offhand_core::{AsyncConfigurer, ExecutorBuilder, Guard, SetupError, Signals};
 
 #[cfg(feature = "config")]
@@ -10,10 +11,10 @@ use crate::settings::load;
 
 const SETTINGS_LOADER: SettingsLoader = SettingsLoader { load };
 
-hooks::inventory::submit!(SETTINGS_LOADER);
+inventory::submit!(SETTINGS_LOADER);
 
 #[cfg(not(feature = "config"))]
-fn load(_config: Option<&std::path::Path>) -> std::sync::Arc<dyn hooks::ExternalSettings> {
+fn load(_config: Option<&std::path::Path>) -> std::sync::Arc<dyn startup::ExternalSettings> {
     std::sync::Arc::new(())
 }
 
@@ -97,13 +98,7 @@ pub fn enter_main(options: MainOptions) -> Guard {
     builder.start().unwrap_or_else(|error| exit_unstarted(error))
 }
 
-/// Says why the program cannot start, and exits with status 1.
-pub(crate) fn exit_unstarted(reason: impl fmt::Display) -> ! {
-    hooks::stderr_line(format_args!("cannot start: {reason}"));
-    std::process::exit(1)
-}
-
 /// As [`enter_main`], around the body of an `async fn main`.
 pub async fn async_main<F: Future>(options: MainOptions, body: F) -> F::Output {
-    hooks::drain_after(enter_main(options), body).await
+    startup::drain_after(enter_main(options), body).await
 }

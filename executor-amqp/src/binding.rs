@@ -1,10 +1,11 @@
 //! An executor that is bound to a broker, from start-up to exit.
 
+use std::mem;
 use std::sync::{Arc, Mutex};
 
 use offhand_config::{Remote, Role};
 use offhand_core::Executor;
-use offhand_core::hooks::DrainEvent;
+use offhand_core::hooks::broker::DrainEvent;
 use tokio::sync::watch;
 
 use crate::broker::Broker;
@@ -14,7 +15,7 @@ use crate::worker::RunningWorker;
 use crate::{io, lock};
 
 /// All that a binding is made from. It has been checked.
-pub(crate) struct Blueprint {
+pub(crate) struct BindingSpec {
     pub broker: Arc<Broker>,
     pub settings: Remote,
     pub tasks: Catalogue,
@@ -24,15 +25,23 @@ pub(crate) struct Binding {
     pub broker: Arc<Broker>,
     pub settings: Remote,
     pub caller: Arc<Caller>,
-    worker: Mutex<Option<RunningWorker>>,
+    worker: Mutex<WorkerState>,
     listening_for_replies: Mutex<Option<watch::Sender<u16>>>,
 }
 
+enum WorkerState {
+    /// The program has not called `start_background` yet.
+    Waiting(Catalogue),
+    Running(RunningWorker),
+    /// The process only makes calls, or it is draining.
+    Off,
+}
+
 impl Binding {
-    pub fn start(executor: &Executor, Blueprint { broker, settings, tasks }: Blueprint) -> Self {
+    pub fn start(executor: &Executor, BindingSpec { broker, settings, tasks }: BindingSpec) -> Self {
         let (caller, listening) = Caller::start(executor, &broker, &settings);
         let works = settings.role != Role::Caller && !tasks.is_empty();
-        let worker = works.then(|| RunningWorker::start(executor, &broker, &settings, tasks));
+        let worker = if works { WorkerState::Waiting(tasks) } else { WorkerState::Off };
         Self {
             broker,
             settings,
@@ -42,6 +51,20 @@ impl Binding {
         }
     }
 
+    pub fn has_waiting_worker(&self) -> bool {
+        matches!(*lock(&self.worker), WorkerState::Waiting(_))
+    }
+
+    pub fn start_worker(&self) {
+        let mut worker = lock(&self.worker);
+        *worker = match mem::replace(&mut *worker, WorkerState::Off) {
+            WorkerState::Waiting(tasks) => {
+                WorkerState::Running(RunningWorker::start(self.caller.executor(), &self.broker, &self.settings, tasks))
+            }
+            unchanged => unchanged,
+        };
+    }
+
     /// Between the two events the drain waits for running calls, acknowledgements and confirmations.
     /// Each step keeps its lock, so that a second drain waits for it.
     pub fn on_drain(&self, event: DrainEvent) {
@@ -49,7 +72,7 @@ impl Binding {
             DrainEvent::Began => {
                 self.caller.shorten_waits();
                 let mut worker = lock(&self.worker);
-                if let Some(worker) = worker.take() {
+                if let WorkerState::Running(worker) = mem::replace(&mut *worker, WorkerState::Off) {
                     io::wait_for(worker.end());
                 }
             }

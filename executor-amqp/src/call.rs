@@ -1,7 +1,7 @@
 //! What a remote function's expansion calls.
 
-use offhand_core::hooks::remote::Work;
-use offhand_core::hooks::{self, SendShape, ViewError};
+use offhand_core::hooks::broker::Work;
+use offhand_core::hooks::macros::{self, SendShape, ViewError};
 use offhand_core::{Executor, TaskHandle};
 use serde::de::DeserializeOwned;
 
@@ -52,7 +52,7 @@ where
     let body = move || CURRENT.sync_scope(None, || run(arguments));
     match route {
         Route::Broker(handle) => handle,
-        Route::InProcess => hooks::call::<S, R, _, V>(task.site, body, view),
+        Route::InProcess => macros::call::<S, R, _, V>(task.site, body, view),
         Route::OnCaller(executor) => Work::plain::<S, R>(executor, task.site, body, view).run_on_caller(),
     }
 }
@@ -72,10 +72,13 @@ where
     V: ViewError<S::Error>,
 {
     let route = route::<S, R>(task, |writer| write(&arguments, writer), view);
-    let body = CURRENT.scope(None, run(arguments));
-    match route {
-        Route::Broker(handle) => handle,
-        Route::InProcess => hooks::call_async::<S, R, _, V>(task.site, body, view),
-        Route::OnCaller(executor) => Work::future::<S, R>(executor, task.site, body, view).run_on_caller(),
-    }
+    let body = run(arguments);
+    offhand_core::with_boxed_if_bulky!(body: F => {
+        let body = CURRENT.scope(None, body);
+        match route {
+            Route::Broker(handle) => handle,
+            Route::InProcess => macros::call_async::<S, R, _, V>(task.site, body, view),
+            Route::OnCaller(executor) => Work::future::<S, R>(executor, task.site, body, view).run_on_caller(),
+        }
+    })
 }

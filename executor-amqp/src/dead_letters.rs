@@ -9,7 +9,7 @@ use lapin::options::{BasicAckOptions, BasicGetOptions, QueueDeclareOptions};
 use lapin::types::{FieldTable, ShortString};
 
 use crate::binding::Binding;
-use crate::broker::{Courier, Message, Needs, answer};
+use crate::broker::{ConfirmingPublisher, Message, Needs, answer};
 use crate::error::{BrokerError, Cure};
 use crate::wire::{self, Envelope, History};
 use crate::{io, setup};
@@ -90,7 +90,8 @@ impl DeadLetters {
     /// If the broker cannot be reached, or the work queue stays full. No letter is lost.
     pub fn put_back(&self, mut choose: impl FnMut(&DeadLetter) -> bool) -> Result<usize, BrokerError> {
         let Binding { broker, settings, .. } = self.0;
-        let courier = std::sync::Arc::new(Courier::start(broker, Needs::SharedQueues, settings.confirm_timeout));
+        let publisher =
+            std::sync::Arc::new(ConfirmingPublisher::start(broker, Needs::SharedQueues, settings.confirm_timeout));
         let (mut reading, mut moved) = (Reading::begin(self.0)?, 0);
         for delivery in reading.by_ref() {
             let mut delivery = delivery?;
@@ -101,9 +102,12 @@ impl DeadLetters {
             }
             let properties = wire::forwarded(&delivery.properties, History::read(&delivery.properties).afresh(), None);
             let message = Message { queue: broker.topology.work.name.clone(), properties, body: letter.body.into() };
-            let courier = courier.clone();
+            let publisher = publisher.clone();
             let step = io::wait_for(async move {
-                courier.insist(message).await.map_err(|error| BrokerError::passing(format!("a letter {error}")))?;
+                publisher
+                    .send_with_retry(message)
+                    .await
+                    .map_err(|error| BrokerError::passing(format!("a letter {error}")))?;
                 answer(delivery.ack(BasicAckOptions::default())).await
             });
             step.map_err(|error| error.context(format_args!("after putting back {moved}")))?;

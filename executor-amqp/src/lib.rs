@@ -28,12 +28,12 @@ pub use worker::{Call, current_call};
 #[doc(hidden)]
 pub mod hooks {
     pub use crate::call::{call, call_async};
-    pub use crate::setup::{check_brokers, prepare, start};
+    pub use crate::setup::{bind, check_brokers, prepare, start_workers, waiting_workers};
     pub use crate::task::{RemoteEntry, RemoteTask, Returned, Runner};
     pub use crate::wire::{ArgumentReader, ArgumentWriter, Malformed};
 }
 
-/// Every lock here guards data that is whole between any two statements.
+/// Ignores poisoning, because no panic can leave the data under these locks half changed.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

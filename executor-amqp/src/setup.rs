@@ -1,14 +1,15 @@
-//! The three steps of start-up: check the settings, ask the brokers, bind the executors.
+//! The steps of start-up: check the settings, ask the brokers, bind the executors, and start the workers.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use offhand_config::{Remote, Role};
-use offhand_core::hooks::{self, Definition, Plan, Registry};
+use offhand_core::hooks::broker::on_drain;
+use offhand_core::hooks::settings::{Definition, Plan, Registry, in_test_scope, options_of_mut, problem_of, registry};
 use offhand_core::{Kind, Problem, RejectionPolicy};
 
-use crate::binding::{Binding, Blueprint};
+use crate::binding::{Binding, BindingSpec};
 use crate::broker::{Broker, Needs};
 use crate::error::Cure;
 use crate::task::{self, Catalogue};
@@ -18,7 +19,7 @@ use crate::{io, lock, warn};
 const PROBE_TIMEOUT: Duration = Duration::from_secs(20);
 const DEFAULT_CAPACITY: usize = 65_536;
 
-static PREPARED: Mutex<BTreeMap<String, Blueprint>> = Mutex::new(BTreeMap::new());
+static PREPARED: Mutex<BTreeMap<String, BindingSpec>> = Mutex::new(BTreeMap::new());
 static BINDINGS: OnceLock<BTreeMap<String, Binding>> = OnceLock::new();
 
 /// Adds what is wrong with the remote tasks and the brokers' settings to `plan`. It contacts nobody.
@@ -27,22 +28,22 @@ pub fn prepare(plan: &mut Plan, settings_of: impl Fn(&str) -> Option<Remote>) {
     let mut prepared = BTreeMap::new();
     for (executor, definition) in &mut plan.definitions {
         let (executor, Some(settings)) = (executor.as_str(), settings_of(executor)) else { continue };
-        match blueprint(executor, definition, settings, catalogues.remove(executor).unwrap_or_default()) {
-            Ok(blueprint) => prepared.extend(blueprint.map(|blueprint| (executor.to_owned(), blueprint))),
-            Err(why) => plan.problems.push(hooks::problem_of(executor, format!("executor `{executor}`: {why}"))),
+        match spec(executor, definition, settings, catalogues.remove(executor).unwrap_or_default()) {
+            Ok(spec) => prepared.extend(spec.map(|spec| (executor.to_owned(), spec))),
+            Err(why) => plan.problems.push(problem_of(executor, format!("executor `{executor}`: {why}"))),
         }
     }
     *lock(&PREPARED) = prepared;
 }
 
 /// `None` if the executor has no broker, or faults that core reports.
-fn blueprint(
+fn spec(
     executor: &str,
     definition: &mut Definition,
     settings: Remote,
     tasks: Catalogue,
-) -> Result<Option<Blueprint>, String> {
-    let builder = hooks::options_of_mut(&mut definition.builder);
+) -> Result<Option<BindingSpec>, String> {
+    let builder = options_of_mut(&mut definition.builder);
     let (Some(url), Ok(config)) = (&settings.broker, builder.resolve(executor)) else { return Ok(None) };
     if matches!(config.rejection_policy, RejectionPolicy::DiscardOldest | RejectionPolicy::Custom(_)) {
         return Err("neither discard-oldest nor a custom rejection policy works with a broker; use block, abort, \
@@ -60,17 +61,17 @@ fn blueprint(
     // Only a pool has a queue unless one is asked for, but the broker always has.
     let capacity = builder.queue_capacity.map_or(Some(DEFAULT_CAPACITY), |capacity| capacity.limit());
     let broker = Arc::new(Broker::new(executor, url, &settings, capacity)?);
-    Ok(Some(Blueprint { broker, settings, tasks }))
+    Ok(Some(BindingSpec { broker, settings, tasks }))
 }
 
 /// What the brokers refuse for good, such as a password. One that is merely down is no problem.
 pub fn check_brokers() -> Vec<Problem> {
-    let ask = |(executor, blueprint): (&String, &Blueprint)| {
-        let (executor, broker) = (executor.clone(), blueprint.broker.clone());
+    let ask = |(executor, spec): (&String, &BindingSpec)| {
+        let (executor, broker) = (executor.clone(), spec.broker.clone());
         async move {
             let opened = tokio::time::timeout(PROBE_TIMEOUT, broker.consuming_channel(Needs::SharedQueues)).await;
             let refusal = opened.ok()?.err().filter(|error| error.cure() == Cure::Reconfiguring)?;
-            Some(hooks::problem_of(&executor, format!("executor `{executor}`: {refusal}")))
+            Some(problem_of(&executor, format!("executor `{executor}`: {refusal}")))
         }
     };
     let questions: Vec<_> = lock(&PREPARED).iter().map(ask).collect();
@@ -80,19 +81,31 @@ pub fn check_brokers() -> Vec<Problem> {
     io::wait_for(futures_util::future::join_all(questions)).into_iter().flatten().collect()
 }
 
-/// Starts the workers and callers, unless a first call already has.
-pub fn start(registry: &Registry) {
+/// Connects the executors to their brokers, unless a first call already has. No worker takes calls yet.
+pub fn bind(registry: &Registry) {
     bindings(registry);
+}
+
+/// Describes the workers that wait for [`start_workers`], if there are any.
+pub fn waiting_workers() -> Option<String> {
+    let waiting = BINDINGS.get()?.iter().filter(|(_, binding)| binding.has_waiting_worker());
+    let names: Vec<_> = waiting.map(|(executor, _)| format!("`{executor}`")).collect();
+    (!names.is_empty()).then(|| format!("the remote worker of {}", names.join(" and ")))
+}
+
+/// Lets the workers take calls from their brokers.
+pub fn start_workers(registry: &Registry) {
+    bindings(registry).values().for_each(Binding::start_worker);
 }
 
 fn bindings(registry: &Registry) -> &'static BTreeMap<String, Binding> {
     BINDINGS.get_or_init(|| {
-        hooks::on_drain(|event| BINDINGS.wait().values().for_each(|binding| binding.on_drain(event)));
-        let bind = |(name, blueprint): (String, Blueprint)| {
-            if blueprint.tasks.is_empty() {
+        on_drain(|event| BINDINGS.wait().values().for_each(|binding| binding.on_drain(event)));
+        let bind = |(name, spec): (String, BindingSpec)| {
+            if spec.tasks.is_empty() {
                 warn(&name, format_args!("it has a `broker`, but none of its tasks is marked `remote`"));
             }
-            let binding = Binding::start(registry.get(&name).ok()?, blueprint);
+            let binding = Binding::start(registry.get(&name).ok()?, spec);
             Some((name, binding))
         };
         std::mem::take(&mut *lock(&PREPARED)).into_iter().filter_map(bind).collect()
@@ -101,10 +114,10 @@ fn bindings(registry: &Registry) -> &'static BTreeMap<String, Binding> {
 
 /// `None` if this thread's calls to `executor` stay in the process, as all do in a test scope.
 pub(crate) fn binding(executor: &str, first_user: impl FnOnce() -> String) -> Option<&'static Binding> {
-    if hooks::in_test_scope() {
+    if in_test_scope() {
         return None;
     }
-    let registry = hooks::registry(first_user)?;
+    let registry = registry(first_user)?;
     // If the executor is unavailable, the call takes the local path, which fails with the reason.
     bindings(registry).get(executor).filter(|_| registry.get_for_call(executor).is_ok())
 }

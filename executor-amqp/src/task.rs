@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::pin::Pin;
 
 use offhand_core::Problem;
-use offhand_core::hooks::remote::FailureDetail;
-use offhand_core::hooks::{SendShape, Site, ViewError, inventory, problem_of};
+use offhand_core::hooks::broker::FailureDetail;
+use offhand_core::hooks::macros::{SendShape, Site, ViewError, inventory};
+use offhand_core::hooks::settings::problem_of;
 use serde::Serialize;
 
 use crate::wire::{self, ArgumentReader, Malformed};

@@ -97,6 +97,12 @@ impl TaskError {
         self
     }
 
+    /// A copy, without the payload of a panic.
+    pub(crate) fn without_payload(&self) -> Self {
+        let NotReturned { kind, text, attempts, .. } = self.why();
+        Self::new(*kind, &self.0.executor, text.clone()).after_attempts(*attempts)
+    }
+
     pub(crate) fn attempts(&self) -> u32 {
         self.why().attempts
     }

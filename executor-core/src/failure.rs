@@ -64,7 +64,8 @@ impl TaskFailure {
     /// The error that the body returned, if its type is `E`.
     ///
     /// `E` is the type in the task's signature. For a task that returns `anyhow::Result`, ask for
-    /// `anyhow::Error`, and downcast that in turn.
+    /// `anyhow::Error`, and downcast that in turn. If the call's handle is still held when the process
+    /// ends, the error stays with that handle, and this gives `None`.
     pub fn downcast_ref<E: Any + Send + Sync>(&self) -> Option<&E> {
         self.detail.returned.as_ref()?.downcast_ref()
     }
@@ -111,11 +112,17 @@ impl FailureDetail {
         Self::of_erased(Box::new(error), |error| view(error.downcast_ref().expect("the error was just boxed")))
     }
 
-    /// As `of_returned`. Printing the error is user code, and may panic.
+    /// As `of_returned`, for an error whose type is not known here.
     pub(crate) fn of_erased(error: Box<dyn Any + Send>, view: impl FnOnce(&dyn Any) -> ErrorView<'_>) -> Self {
-        let text = catch(|| view(&*error).to_string()).unwrap_or_else(|_| "one that panics when printed".into());
+        let described = Self::describing(&*error, view);
         let returned = ReturnedError { unchecked: Mutex::new(Some(error)), shared: OnceLock::new() };
-        Self { cause: Cause::Returned(text), returned: Some(Box::new(returned)), attempts: 1 }
+        Self { returned: Some(Box::new(returned)), ..described }
+    }
+
+    /// Takes only the text of an error that somebody else keeps. Printing is user code, and may panic.
+    pub(crate) fn describing(error: &dyn Any, view: impl FnOnce(&dyn Any) -> ErrorView<'_>) -> Self {
+        let text = catch(|| view(error).to_string()).unwrap_or_else(|_| "one that panics when printed".into());
+        Self { cause: Cause::Returned(text), returned: None, attempts: 1 }
     }
 
     /// Also counts the attempts that were made before this delivery of a remote call.

@@ -1,26 +1,42 @@
-//! What the macros and the sibling crates call. None of it is public API.
+//! What the sibling crates call, grouped by who calls it. None of it is public API.
 
-pub use inventory;
+/// For the code that the attributes expand to.
+pub mod macros {
+    pub use inventory;
 
-pub use crate::config::{Field, Options, SETTINGS, Setting, Value, faults_in_change};
-pub use crate::context::{TimeRecorder, TimedCall};
-pub use crate::engine::{Observer, Probe, observe};
-pub use crate::error_view::{ErrorView, ViewError, no_error};
-pub use crate::executor::{
-    nearest, options_of, options_of_mut, problem_of, problem_of_all, problem_of_none, reconfigure,
-};
-pub use crate::exit::{DrainEvent, drain_after, on_drain};
-pub use crate::setup::{
-    ConfigurerEntry, DEFAULT_EXECUTOR, Definition, ExecutorEntry, ExternalSettings, Plan, Registry, SettingsLoader,
-    Site, SiteEntry, Startup, call, call_async, in_test_scope, registry,
-};
-pub use crate::shape::{ExactResultShape, ResultShape, ReturnShape, SendShape, Shape, ValueShape};
-pub use crate::sys::log::{stderr_line, warn};
-pub use crate::task::BodyKind;
+    pub use crate::error_view::{ErrorView, ViewError, no_error};
+    pub use crate::setup::{ConfigurerEntry, DEFAULT_EXECUTOR, ExecutorEntry, Site, SiteEntry, call, call_async};
+    pub use crate::shape::{ExactResultShape, ResultShape, ReturnShape, SendShape, Shape, ValueShape};
+    pub use crate::task::{BodyKind, is_bulky};
+}
+
+/// For the facade's `#[enable_async]` and `builder()`.
+pub mod startup {
+    pub use crate::process::drain_after;
+    pub use crate::setup::{ExternalSettings, SettingsLoader, Startup, exit_unstarted};
+}
+
+/// For whoever reads settings or checks the set-up.
+pub mod settings {
+    pub use crate::config::{Field, Options, SETTINGS, Setting, Value, faults_in_change};
+    pub use crate::executor::{
+        nearest, options_of, options_of_mut, problem_of, problem_of_all, problem_of_none, reconfigure,
+    };
+    pub use crate::setup::{DEFAULT_EXECUTOR, Definition, ExecutorEntry, Plan, Registry, in_test_scope, registry};
+}
+
+/// For the `metrics` feature.
+pub mod metrics {
+    pub use crate::context::{TimeRecorder, TimedCall};
+    pub use crate::observe::{ExecutorView, Observer, observe};
+}
 
 /// For executors whose calls go through a broker.
-pub mod remote {
-    pub use crate::engine::{is_task, must_not_stall};
+pub mod broker {
+    pub use crate::engine::Saturation;
     pub use crate::failure::FailureDetail;
+    pub use crate::process::{DrainEvent, on_drain};
     pub use crate::remote::*;
 }
+
+pub use crate::sys::log::warn;

@@ -1,29 +1,47 @@
 //! Tasks, handles, executors, start-up and shutdown for [offhand](https://docs.rs/offhand).
 //!
-//! Depend on `offhand`, which re-exports all that programs need from here.
+//! Depend on `offhand`, which re-exports all that programs need from here. The repository's
+//! `docs/architecture.md` explains these modules.
 
 // Each module uses only those above it.
 mod sys;
 
 mod error_view;
-mod shape;
-
-mod error;
-mod failure;
-
 mod ids;
 mod origin;
+mod shape;
 mod sync;
 mod time;
 
-mod config;
+mod error;
+
+mod failure;
+mod refusal;
+
 mod context;
+
 mod task;
+
+mod exit_state;
+mod policy;
+mod queue;
+mod wait;
+
+mod config;
 
 mod engine;
 
-mod exit;
+mod current;
+mod observe;
+
+mod run;
+
+mod admission;
+mod backend;
+mod lifecycle;
+
 mod handle;
+mod process;
 
 mod executor;
 
@@ -34,15 +52,19 @@ mod remote;
 #[doc(hidden)]
 pub mod hooks;
 
+pub use backend::{Job, ThreadBody};
 pub use config::{Config, Kind, QueueCapacity};
 #[cfg(feature = "tokio")]
 pub use context::carry_task_local;
 pub use context::{Task, carry};
-pub use engine::{Job, RejectedCall, RejectionPolicy, RunningTask, Stats, ThreadBody, is_cancelled, is_shutting_down};
+pub use current::{is_cancelled, is_shutting_down};
 pub use error::{BoxError, TaskError, TaskErrorKind};
-pub use executor::{Executor, ExecutorBuilder, ExecutorSnapshot, Problem, SetupError, TaskOutput, snapshot};
-pub use exit::{Guard, Signals, drain, drain_async};
+pub use executor::{Executor, ExecutorBuilder, Problem, SetupError, TaskOutput};
 pub use failure::{Cause, TaskFailure};
 pub use handle::{Confirmed, FinishingOrder, Flatten, NoSuccess, TaskHandle};
 pub use handle::{finishing_order, first_success, first_success_async, join_all, join_all_async};
-pub use setup::{AsyncConfigurer, TestScope, test_scope};
+pub use observe::{ExecutorSnapshot, RunningTask, Stats, snapshot};
+pub use policy::{RejectedCall, RejectionPolicy};
+pub use process::{Guard, ShutdownReport, ShutdownSignal, Signals};
+pub use process::{drain, drain_async, shutdown, shutdown_async, shutdown_signal};
+pub use setup::{AsyncConfigurer, TestScope, serve, start_background, test_scope};

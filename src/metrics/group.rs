@@ -1,13 +1,13 @@
 //! The gauges and counts of all executors that share a name, and so share their series.
 
 use metrics::{Label, counter, gauge};
-use offhand_core::hooks::Probe;
+use offhand_core::hooks::metrics::ExecutorView;
 
 use super::meters::{COUNTS, LEVELS};
 
 pub(super) struct Group {
     name: Label,
-    members: Vec<Probe>,
+    members: Vec<ExecutorView>,
     /// The final counts of former members, in the order of `COUNTS`.
     inherited: [u64; COUNTS.len()],
 }
@@ -17,14 +17,14 @@ impl Group {
         Self { name, members: Vec::new(), inherited: Default::default() }
     }
 
-    pub(super) fn add(&mut self, executor: Probe) {
+    pub(super) fn add(&mut self, executor: ExecutorView) {
         self.members.push(executor);
     }
 
     /// Takes over the counts of the members that are gone, and returns those.
-    pub(super) fn retire(&mut self) -> Vec<Probe> {
+    pub(super) fn retire(&mut self) -> Vec<ExecutorView> {
         let gone: Vec<_> = self.members.extract_if(.., |member| member.is_final()).collect();
-        for stats in gone.iter().map(Probe::stats) {
+        for stats in gone.iter().map(ExecutorView::stats) {
             self.inherited.iter_mut().zip(&COUNTS).for_each(|(total, count)| *total += (count.read)(&stats));
         }
         gone

@@ -9,7 +9,8 @@ use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 use metrics::Label;
-use offhand_core::hooks::{self, Observer, Probe, TimeRecorder, TimedCall};
+use offhand_core::hooks;
+use offhand_core::hooks::metrics::{ExecutorView, Observer, TimeRecorder, TimedCall, observe};
 
 use super::group::Group;
 use super::recent_max::{WINDOW, Window};
@@ -25,7 +26,7 @@ const OTHER_NAMES: &str = "(other)";
 type ByName = BTreeMap<Arc<str>, (Group, &'static Timers)>;
 
 static BY_NAME: Mutex<ByName> = Mutex::new(BTreeMap::new());
-static STIRRED: AtomicBool = AtomicBool::new(false);
+static HAS_CHANGED: AtomicBool = AtomicBool::new(false);
 static WARNED_OF_NAME_LIMIT: AtomicBool = AtomicBool::new(false);
 static THREAD: OnceLock<Thread> = OnceLock::new();
 
@@ -33,39 +34,35 @@ fn by_name() -> MutexGuard<'static, ByName> {
     BY_NAME.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-struct Publisher;
-
-impl Observer for Publisher {
-    fn adopt(&self, executor: Probe) -> &'static dyn TimeRecorder {
-        let mut by_name = by_name();
-        let has_own_series = by_name.len() < NAME_LIMIT || by_name.contains_key(executor.name());
-        let name = if has_own_series { executor.name().clone() } else { OTHER_NAMES.into() };
-        let (group, timers) = by_name.entry(name).or_insert_with_key(|name| {
-            let name = Label::new("name", name.clone());
-            (Group::new(name.clone()), Box::leak(Box::new(Timers::new(name))))
-        });
-        group.add(executor);
-        let timers = *timers;
-        drop(by_name);
-        if !has_own_series && !WARNED_OF_NAME_LIMIT.swap(true, Relaxed) {
-            hooks::warn(format_args!(
-                "there are more than {NAME_LIMIT} executor names, so further ones are published as `{OTHER_NAMES}`; \
+fn on_new_executor(executor: ExecutorView) -> &'static dyn TimeRecorder {
+    let mut by_name = by_name();
+    let has_own_series = by_name.len() < NAME_LIMIT || by_name.contains_key(executor.name());
+    let name = if has_own_series { executor.name().clone() } else { OTHER_NAMES.into() };
+    let (group, timers) = by_name.entry(name).or_insert_with_key(|name| {
+        let name = Label::new("name", name.clone());
+        (Group::new(name.clone()), Box::leak(Box::new(Timers::new(name))))
+    });
+    group.add(executor);
+    let timers = *timers;
+    drop(by_name);
+    if !has_own_series && !WARNED_OF_NAME_LIMIT.swap(true, Relaxed) {
+        hooks::warn(format_args!(
+            "there are more than {NAME_LIMIT} executor names, so further ones are published as `{OTHER_NAMES}`; \
                  give executors that come and go a shared `name`"
-            ));
-        }
-        timers
+        ));
     }
+    timers
+}
 
-    fn stir(&self) {
-        if !STIRRED.load(Relaxed) && !STIRRED.swap(true, Relaxed) {
-            THREAD.get().into_iter().for_each(Thread::unpark);
-        }
+fn on_change() {
+    if !HAS_CHANGED.load(Relaxed) && !HAS_CHANGED.swap(true, Relaxed) {
+        THREAD.get().into_iter().for_each(Thread::unpark);
     }
 }
 
 impl TimeRecorder for Timers {
     fn record(&self, call: TimedCall) {
-        Publisher.stir();
+        on_change();
         Timers::record(self, call);
     }
 }
@@ -78,7 +75,7 @@ pub(super) fn start() {
             hooks::warn(format_args!("only `refresh` will update the metrics, for lack of a thread: {error}"))
         }
     });
-    hooks::observe(&Publisher);
+    observe(Observer { on_new_executor, on_change });
 }
 
 /// Returns whether a `_max` is above zero, and so has yet to expire.
@@ -98,16 +95,16 @@ pub(super) fn publish() -> bool {
 fn publish_on_change() {
     loop {
         thread::sleep(PERIOD);
-        let was_stirred = STIRRED.swap(false, Relaxed);
+        let has_changed = HAS_CHANGED.swap(false, Relaxed);
         // The recorder is user code. The panic hook has told of its panic.
         let has_max = catch_unwind(AssertUnwindSafe(publish)).unwrap_or(false);
-        // A stir may come just ahead of its change, so only a whole quiet period ends the rounds.
-        if was_stirred {
+        // The flag may be set just before the figures change, so the thread sleeps only after a whole quiet period.
+        if has_changed {
             continue;
         }
-        // This spends the token of a stir that has been dealt with; the flag shows a newer one.
+        // This consumes an unpark for a change that is already published. The flag shows any newer change.
         thread::park_timeout(Duration::ZERO);
-        if !STIRRED.load(Relaxed) {
+        if !HAS_CHANGED.load(Relaxed) {
             if has_max { thread::park_timeout(WINDOW) } else { thread::park() }
         }
     }

@@ -5,7 +5,7 @@ use std::sync::{PoisonError, RwLock};
 use std::time::Duration;
 
 use metrics::{Histogram, Label, gauge, histogram};
-use offhand_core::hooks::TimedCall;
+use offhand_core::hooks::metrics::TimedCall;
 
 use super::meters::{BY_EXECUTOR, BY_FUNCTION, Timing, Timings};
 use super::recent_max::{RecentMax, Window};

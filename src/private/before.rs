@@ -4,7 +4,7 @@ use std::error::Error;
 
 use offhand_core::BoxError;
 
-use crate::setup::exit_unstarted;
+use offhand_core::hooks::startup::exit_unstarted;
 
 /// `Shape` only keeps the impls apart, which would otherwise overlap. The compiler infers it.
 #[diagnostic::on_unimplemented(

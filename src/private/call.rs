@@ -1,7 +1,7 @@
 //! Core's entry points, with a bound on the result that explains itself.
 
 use offhand_core::TaskHandle;
-use offhand_core::hooks::{ReturnShape, Site, ViewError, call, call_async};
+use offhand_core::hooks::macros::{ReturnShape, Site, ViewError, call, call_async};
 
 #[diagnostic::on_unimplemented(
     message = "a task cannot return `{Self}`, which is not `Send`",
@@ -32,7 +32,7 @@ where
     F: Future<Output = R> + Send + 'static,
     V: ViewError<S::Error>,
 {
-    call_async::<S, R, F, V>(site, body, view)
+    offhand_core::with_boxed_if_bulky!(body: F => call_async::<S, R, _, V>(site, body, view))
 }
 
 /// Gives a refused function's stub its type.

@@ -7,7 +7,7 @@ use std::error::Error;
 use std::fmt::{Debug, Display};
 use std::ops::Deref;
 
-use offhand_core::hooks::ErrorView;
+use offhand_core::hooks::macros::ErrorView;
 
 pub struct ErrorProbe<'a, E>(pub &'a E);
 

@@ -8,7 +8,7 @@ mod registration;
 mod result_probe;
 mod send_check;
 
-pub use offhand_core::hooks::*;
+pub use offhand_core::hooks::macros::*;
 pub use offhand_macros::deferred_task;
 
 pub use self::before::call_before;

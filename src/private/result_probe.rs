@@ -5,7 +5,7 @@
 use std::marker::PhantomData;
 
 use offhand_core::TaskHandle;
-use offhand_core::hooks::{ResultShape, ReturnShape};
+use offhand_core::hooks::macros::{ResultShape, ReturnShape};
 
 /// The handle of a task that returns `R`: `TaskHandle<T, E>` for a `Result<T, E>`, and else `TaskHandle<R>`.
 pub type TaskHandleOf<R, S = ResultShape> = TaskHandle<<S as ReturnShape<R>>::Value, <S as ReturnShape<R>>::Error>;

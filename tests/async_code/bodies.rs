@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use offhand::{ExecutorBuilder, TaskHandle, async_task, executor, is_shutting_down};
+use offhand::{Executor, ExecutorBuilder, TaskHandle, async_task, executor, is_shutting_down};
 use tokio::runtime::{Handle, RuntimeFlavor};
 
 use crate::callers::Caller;
@@ -128,4 +128,52 @@ fn spawn_for_ever() {
 #[test]
 fn what_a_body_spawns_does_not_hold_up_the_exit() {
     in_child(|| spawn_for_ever().join().unwrap()).assert_success().assert_never_says("waiting for");
+}
+
+/// Without optimisation each move of a future is a copy on the stack.
+#[test]
+fn a_body_that_holds_half_a_mebibyte_across_an_await_runs() {
+    #[async_task]
+    async fn checksum() -> Result<u8, ()> {
+        let buffer = [1_u8; 512 << 10];
+        tokio::task::yield_now().await;
+        Ok(std::hint::black_box(&buffer)[7])
+    }
+    crate::support::alone(|| {
+        let caller = std::thread::Builder::new().stack_size(2 << 20).spawn(|| {
+            assert_eq!(checksum().join().unwrap(), 1);
+            spawn_a_large_future();
+        });
+        caller.unwrap().join().unwrap();
+    });
+}
+
+fn spawn_a_large_future() {
+    let call = Executor::named("default").unwrap().spawn(async {
+        let buffer = [1_u8; 512 << 10];
+        tokio::task::yield_now().await;
+        std::hint::black_box(&buffer);
+    });
+    call.join().unwrap();
+}
+
+/// Threads with the default stack cannot start while the address space is this tight.
+#[cfg(target_os = "linux")]
+#[test]
+#[allow(unsafe_code, reason = "std cannot set resource limits")]
+fn a_worker_gets_the_runtime_once_its_threads_can_start() {
+    fn limit_address_space(bytes: libc::rlim_t) {
+        let limit = libc::rlimit { rlim_cur: bytes, rlim_max: libc::RLIM_INFINITY };
+        // SAFETY: the pointer is to a valid value.
+        assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_AS, &raw const limit) }, 0);
+    }
+    crate::support::alone(|| {
+        let pool = ExecutorBuilder::fixed(1).stack_size(256 << 10).build().unwrap();
+        let nap = || pool.spawn(async { tokio::time::sleep(Duration::from_millis(1)).await }).join();
+        limit_address_space((crate::support::process_status("VmSize:") as libc::rlim_t + 1500) << 10);
+        assert_eq!(nap().unwrap_err().kind(), offhand::TaskErrorKind::Unavailable);
+        limit_address_space(libc::RLIM_INFINITY);
+        crate::support::eventually("a body has its timers", || nap().is_ok());
+        assert_eq!(pool.stats().largest_pool_size, 1);
+    });
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use offhand::{ExecutorBuilder, TaskErrorKind, async_task, executor, is_shutting_down};
+use offhand::{ExecutorBuilder, async_task, executor, is_shutting_down};
 
 use crate::echo::Echo;
 use crate::support::{Outcome, eventually};
@@ -126,10 +126,9 @@ macro_rules! with_flavor {
             }
 
             #[test]
-            fn at_exit_a_tokio_tasks_call_is_refused() {
+            fn at_exit_a_tokio_tasks_call_is_drained_with_the_rest() {
                 let outcome = in_child(|| run(Ending::ReturnsWhileATaskCalls));
-                outcome.assert_success().assert_stdout(&format!("late call: Err({:?})", TaskErrorKind::ShutDown));
-                assert_answers(&outcome, CALLS);
+                assert_answers(outcome.assert_success().assert_stdout("late call: Ok(())"), CALLS + 1);
             }
 
             #[cfg(unix)]

@@ -193,3 +193,17 @@ async fn calls_that_a_pause_held_up_can_make_inline_calls() {
     assert!(first.await.unwrap());
     second.await.unwrap();
 }
+
+#[test]
+fn every_call_of_one_poll_may_block_on_its_caller() {
+    let full =
+        ExecutorBuilder::fixed(1).queue_capacity(0).rejection_policy(RejectionPolicy::CallerRuns).build().unwrap();
+    let gate = Gate::new();
+    full.execute(gate.task());
+    for executor in [full, ExecutorBuilder::inline().build().unwrap()] {
+        let body = || tokio::runtime::Handle::current().block_on(async { 7 });
+        let results = Caller::MultiThreadTask.run(async move { [(); 300].map(|()| executor.submit(body)) });
+        assert_eq!(results.map(|result| result.join().unwrap()), [7; 300]);
+    }
+    gate.open();
+}

@@ -1,4 +1,4 @@
-//! `Block` never stalls a thread that queued tasks may depend on.
+//! Which threads count as tokio's, and the burst that they may queue past the bound.
 
 use std::time::{Duration, Instant};
 
@@ -7,7 +7,7 @@ use tokio::task::coop::{consume_budget, has_budget_remaining};
 
 use crate::callers::Caller;
 use crate::echo::Echo;
-use crate::support::{alone, in_child};
+use crate::support::in_child;
 
 #[executor("narrow")]
 fn narrow() -> ExecutorBuilder {
@@ -20,7 +20,7 @@ async fn ask(echo: Echo, number: u32) -> u32 {
 }
 
 #[test]
-fn calls_that_need_the_callers_socket_queue_past_the_bound_with_one_warning() {
+fn calls_that_need_the_callers_socket_queue_past_the_bound() {
     let outcome = in_child(|| {
         for caller in Caller::DRIVERS {
             let answers = caller.run(async {
@@ -32,8 +32,7 @@ fn calls_that_need_the_callers_socket_queue_past_the_bound_with_one_warning() {
             assert_eq!(answers.unwrap(), Vec::from_iter(0..20));
         }
     });
-    outcome.assert_success();
-    assert_eq!(outcome.stderr.matches("executor `narrow` is full").count(), 1, "{outcome}");
+    assert_eq!(outcome.assert_success().stderr, "");
 }
 
 fn always_full(policy: RejectionPolicy) -> Executor {
@@ -87,28 +86,4 @@ fn other_policies_apply_to_tokio_threads_as_written() {
             assert!(began.elapsed() >= wait);
         });
     }
-}
-
-#[test]
-fn past_a_million_calls_a_tokio_thread_waits_five_seconds_and_is_rejected() {
-    const LIMIT: usize = 1_000_000;
-    alone(|| {
-        let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
-        runtime.block_on(async {
-            let pool = always_full(RejectionPolicy::Block);
-            let first = pool.execute(|| ());
-            (1..LIMIT).for_each(|_| drop(pool.execute(|| ())));
-            assert_eq!((pool.stats().queued, pool.stats().rejected), (LIMIT, 0));
-
-            let began = Instant::now();
-            assert_eq!(pool.execute(|| ()).await.unwrap_err().kind(), TaskErrorKind::Rejected);
-            assert!(began.elapsed() >= Duration::from_secs(5));
-
-            first.cancel();
-            let last = pool.execute(|| ());
-            pool.resume();
-            last.await.unwrap();
-            assert_eq!(pool.stats().completed, LIMIT as u64);
-        });
-    });
 }

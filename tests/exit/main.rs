@@ -5,12 +5,20 @@ mod support;
 
 mod deadlines;
 mod exit_call;
+#[cfg(unix)]
+mod fork;
+#[cfg(unix)]
+mod graceful;
 mod harness;
+#[cfg(unix)]
+mod reports;
 mod returning;
 #[cfg(unix)]
 mod signals;
 mod stalls;
 mod tasks;
+#[cfg(unix)]
+mod traffic;
 
 fn main() -> std::process::ExitCode {
     harness::main(&[
@@ -20,5 +28,13 @@ fn main() -> std::process::ExitCode {
         #[cfg(unix)]
         signals::CASES,
         stalls::CASES,
+        #[cfg(unix)]
+        traffic::CASES,
+        #[cfg(unix)]
+        graceful::CASES,
+        #[cfg(unix)]
+        reports::CASES,
+        #[cfg(unix)]
+        fork::CASES,
     ])
 }

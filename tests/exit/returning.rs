@@ -6,7 +6,7 @@ use std::thread;
 use offhand::{Executor, ExecutorBuilder, async_task, enable_async, is_shutting_down};
 
 use crate::harness::{cases, run, start};
-use crate::support::{Gate, eventually};
+use crate::support::Gate;
 use crate::tasks::*;
 
 cases! {
@@ -26,8 +26,6 @@ cases! {
     follow_ups_cross_executors,
     follow_ups_cross_executors_without_the_attribute,
     a_task_that_resubmits_itself_can_tell_when_to_stop,
-    other_threads_are_refused,
-    a_blocked_caller_is_refused,
     a_failure_during_the_drain_is_reported,
     workers_are_joined,
     workers_and_stand_ins_are_joined_without_the_attribute,
@@ -198,35 +196,6 @@ fn a_task_that_resubmits_itself_can_tell_when_to_stop() {
         poll();
     }
     run(main).assert_success().assert_stdout("stopped");
-}
-
-fn other_threads_are_refused() {
-    #[enable_async]
-    fn main() {
-        let gate = Gate::new();
-        Executor::named("single").unwrap().execute(gate.task());
-        thread::spawn(move || {
-            // An executor that is new has no permits out, so the answer does not depend on timing.
-            await_drain();
-            println!("{:?}", pool("new").build().unwrap().execute(|| ()).join().unwrap_err().kind());
-            eventually("calls are refused", || job(0).accepted().is_err());
-            gate.open();
-        });
-    }
-    run(main).assert_success().assert_stdout("ShutDown").assert_never_says("panicked");
-}
-
-fn a_blocked_caller_is_refused() {
-    #[enable_async]
-    fn main() {
-        let (full, gate) = (pool("full").queue_capacity(0).build().unwrap(), Gate::new());
-        full.execute(gate.task());
-        thread::spawn(move || {
-            println!("{:?}", full.execute(|| ()).join().unwrap_err().kind());
-            gate.open();
-        });
-    }
-    run(main).assert_success().assert_stdout("ShutDown");
 }
 
 fn a_failure_during_the_drain_is_reported() {

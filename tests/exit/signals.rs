@@ -24,9 +24,10 @@ cases! {
     the_signal_ends_the_process_though_main_returns_meanwhile,
     the_signal_ends_the_process_though_a_task_exits_meanwhile,
     a_first_signal_does_not_cut_the_exit_drain_short,
-    a_second_signal_of_either_kind_ends_it_at_once,
-    a_call_from_outside_never_returns,
-    every_call_that_returned_has_run,
+    a_second_signal_straight_after_the_first_is_ignored,
+    a_later_signal_of_either_kind_ends_it_at_once_and_says_what_is_left,
+    a_call_from_the_main_thread_never_returns,
+    every_call_that_was_accepted_has_run,
     without_the_attribute_signals_are_left_alone,
     the_attribute_can_opt_out,
     the_builder_can_opt_out,
@@ -161,7 +162,26 @@ fn a_first_signal_does_not_cut_the_exit_drain_short() {
     assert_jobs_done(assert_died_of(&program.finish(), SIGTERM));
 }
 
-fn a_second_signal_of_either_kind_ends_it_at_once() {
+fn a_second_signal_straight_after_the_first_is_ignored() {
+    #[enable_async]
+    fn main() {
+        Executor::named("single").unwrap().execute(|| {
+            signal_hook::low_level::raise(SIGTERM).unwrap();
+            await_drain();
+            signal_hook::low_level::raise(SIGTERM).unwrap();
+            flush_slowly();
+        });
+        serve();
+    }
+    assert_jobs_done(assert_died_of(&start(main).finish(), SIGTERM));
+}
+
+/// Waits until a signal no longer counts as a repeat of the last.
+pub fn outwait_the_duplicate_window() {
+    thread::sleep(Duration::from_millis(1100));
+}
+
+fn a_later_signal_of_either_kind_ends_it_at_once_and_says_what_is_left() {
     #[enable_async]
     fn main() {
         prolong_the_drain();
@@ -171,12 +191,13 @@ fn a_second_signal_of_either_kind_ends_it_at_once() {
     for (first, second, number) in [("TERM", "TERM", SIGTERM), ("TERM", "INT", SIGINT), ("INT", "TERM", SIGTERM)] {
         let program = signal_when_ready(start(main), first);
         program.await_stdout("draining");
+        outwait_the_duplicate_window();
         program.signal(second);
-        assert_died_of(&program.finish(), number);
+        assert_died_of(&program.finish(), number).assert_stderr("abandoning executor `default`: 0 queued, 1 running");
     }
 }
 
-fn a_call_from_outside_never_returns() {
+fn a_call_from_the_main_thread_never_returns() {
     #[enable_async]
     fn main() {
         prolong_the_drain();
@@ -193,14 +214,16 @@ fn a_call_from_outside_never_returns() {
     assert_died_of(&program.finish(), SIGTERM).assert_never_says("the call returned").assert_never_says("job 0");
 }
 
-fn every_call_that_returned_has_run() {
+fn every_call_that_was_accepted_has_run() {
     #[enable_async]
     fn main() {
         for caller in 0..3 {
             let executor = pool("busy").queue_capacity([0, 8, 1000][caller]).build().unwrap();
             thread::spawn(move || {
                 for call in 0.. {
-                    executor.execute(move || println!("ran {caller}-{call}"));
+                    if executor.execute(move || println!("ran {caller}-{call}")).accepted().is_err() {
+                        return;
+                    }
                     println!("handed over {caller}-{call}");
                 }
             });

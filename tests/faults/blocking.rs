@@ -1,12 +1,13 @@
 //! Workers that meet a full queue under `Block`.
 
-use std::sync::{Arc, Barrier};
+use std::sync::{Arc, Barrier, Mutex};
 use std::task::{Context, Waker};
+use std::time::Duration;
 
-use offhand::{Executor, ExecutorBuilder, RejectionPolicy, TaskErrorKind, TaskHandle};
+use offhand::{Executor, ExecutorBuilder, Kind, RejectionPolicy, TaskErrorKind, TaskHandle};
 
 use crate::fixtures::*;
-use crate::support::{Gate, background};
+use crate::support::{Gate, Record, background, eventually_eq};
 
 /// A task on `from` that makes one call to `to`, and gives back its handle.
 fn call_from(from: &Executor, to: &Executor) -> TaskHandle<TaskHandle<()>> {
@@ -27,14 +28,79 @@ fn the_only_worker_is_let_through() {
 }
 
 #[test]
-fn a_call_that_is_let_through_queues_and_does_not_run_on_its_caller() {
-    let pool = bounded(1, 2);
-    let own = pool.clone();
+fn a_worker_that_feeds_its_own_pool_has_the_oldest_calls_run_on_another_thread() {
+    let (pool, ran) = (bounded(1, 2), Record::new());
+    let (own, record) = (pool.clone(), ran.clone());
     let parent = pool.submit(move || {
-        let calls: Vec<_> = (0..100).map(|_| own.execute(|| ())).collect();
-        (calls.iter().any(TaskHandle::is_finished), own.stats().queued)
+        for number in 0..100 {
+            let record = record.clone();
+            own.execute(move || record.push((number, std::thread::current().id())));
+        }
+        (std::thread::current().id(), own.stats().queued, record.entries())
     });
-    assert_eq!(outcome(parent), Ok((false, 100)));
+    let (parent_thread, queued, ran_meanwhile) = outcome(parent).unwrap();
+    assert_eq!(queued, 2);
+    assert!(ran_meanwhile.iter().map(|(number, _)| *number).eq(0..98));
+    assert!(ran_meanwhile.iter().all(|(_, thread)| *thread != parent_thread));
+    assert_eq!(ran.await_entries(100).len(), 100);
+}
+
+#[test]
+fn when_every_worker_feeds_its_executor_the_queue_stays_near_its_bound() {
+    const WORKERS: usize = 8;
+    const CALLS: u64 = 3000;
+    for executor in limited_kinds(WORKERS, 50) {
+        // A lightweight body is an async caller, and so has a burst.
+        let bound = 50 + WORKERS + if executor.config().kind == Kind::Lightweight { 1024 } else { 0 };
+        let feeders = [(); WORKERS].map(|()| {
+            let own = executor.clone();
+            executor.submit(move || (0..CALLS).map(|_| (own.execute(|| ()), own.stats().queued).1).max().unwrap())
+        });
+        let longest = feeders.map(|feeder| outcome(feeder).unwrap()).into_iter().max().unwrap();
+        assert!(longest <= bound, "{longest} queued on {executor:?}");
+        eventually_eq(|| executor.stats().completed, WORKERS as u64 * (CALLS + 1));
+    }
+}
+
+#[test]
+fn a_feeder_goes_on_when_the_calls_that_make_room_need_its_lock() {
+    let (pool, count) = (bounded(1, 2), Arc::new(Mutex::new(0)));
+    let (own, shared) = (pool.clone(), count.clone());
+    pool.execute(move || {
+        let _held = shared.lock();
+        for shared in vec![shared.clone(); 20] {
+            own.execute(move || *shared.lock().unwrap() += 1);
+        }
+    });
+    eventually_eq(|| pool.stats().completed, 21);
+    assert_eq!(*count.lock().unwrap(), 20);
+}
+
+#[test]
+fn a_blocked_caller_follows_a_change_of_policy_at_once() {
+    use RejectionPolicy::{Block, BlockFor};
+    let (short, long) = (BlockFor(Duration::from_millis(1)), BlockFor(Duration::from_secs(3600)));
+    let blocked_under = |policy: &RejectionPolicy| {
+        let pool = ExecutorBuilder::fixed(1).queue_capacity(0).rejection_policy(policy.clone()).build().unwrap();
+        let (gate, called) = (occupy(&pool, 1), pool.clone());
+        let caller = background(move || outcome(called.execute(|| ())));
+        std::thread::sleep(A_WHILE);
+        (pool, gate, caller)
+    };
+    for first in [Block, long.clone()] {
+        let (pool, gate, caller) = blocked_under(&first);
+        pool.set_rejection_policy(short.clone()).unwrap();
+        assert_eq!(caller.join(), Err(TaskErrorKind::Rejected));
+        gate.open();
+    }
+    let limit = Duration::from_secs(2);
+    for second in [Block, long] {
+        let (pool, gate, caller) = blocked_under(&BlockFor(limit));
+        pool.set_rejection_policy(second).unwrap();
+        std::thread::sleep(limit + A_WHILE);
+        gate.open();
+        assert_eq!(caller.join(), Ok(()));
+    }
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::sync::{Arc, Barrier};
 use std::task::{Context, Waker};
 
 use futures::future::join_all;
-use offhand::{Executor, ExecutorBuilder, TaskErrorKind, TaskHandle, async_task, executor};
+use offhand::{Executor, ExecutorBuilder, TaskError, TaskErrorKind, TaskHandle, async_task, executor};
 
 use crate::fixtures::*;
 use crate::support::{Gate, Record, eventually_eq};
@@ -19,7 +19,8 @@ fn fib(pool: &Executor, at_work: &Gauge, n: u64) -> TaskHandle<u64> {
             if n < 2 {
                 return n;
             }
-            let halves = [n - 1, n - 2].map(|n| fib(&own, &at_work, n));
+            // A body lends its slot while it waits, whether for room or for a result.
+            let halves = [n - 1, n - 2].map(|n| at_work.except(|| fib(&own, &at_work, n)));
             halves.into_iter().map(|half| at_work.except(|| half.join().unwrap())).sum()
         })
     })
@@ -65,6 +66,21 @@ fn parents_that_fill_the_core_each_join_a_child() {
         });
         assert_eq!(parents.map(outcome), [0, 1, 2, 3, 4].map(Ok));
     }
+}
+
+#[test]
+#[ignore = "it starts ten thousand threads"]
+fn a_chain_of_joins_past_the_limit_on_stand_ins_is_unavailable() {
+    fn descend(pool: Executor, depth: u32) -> Result<(), (u32, TaskError)> {
+        let deeper = pool.clone().execute(move || descend(pool, depth + 1)).join();
+        deeper.map_err(|error| error.into_returned().unwrap_or_else(|error| (depth, error)))
+    }
+    crate::support::alone(|| {
+        let pool = ExecutorBuilder::fixed(1).stack_size(256 << 10).build().unwrap();
+        let (depth, error) = descend(pool.clone(), 0).unwrap_err();
+        assert_eq!((depth, error.kind()), (10_001, TaskErrorKind::Unavailable), "{error}");
+        assert_eq!(outcome(pool.submit(|| 1)), Ok(1));
+    });
 }
 
 #[test]

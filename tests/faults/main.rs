@@ -11,5 +11,6 @@ mod fixtures;
 mod lending;
 mod model;
 mod pause;
+mod races;
 mod spawn_failure;
 mod stopping;

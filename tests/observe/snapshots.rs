@@ -65,3 +65,21 @@ fn executors_are_listed_oldest_first_until_they_terminate() {
         assert_eq!(names(), ["a"]);
     });
 }
+
+#[cfg(feature = "serde")]
+#[test]
+fn a_snapshot_can_be_serialised() {
+    use serde_json::json;
+
+    let (_scope, gate) = (offhand::test_scope(), Gate::new());
+    let policy = offhand::RejectionPolicy::custom(drop);
+    let pool = ExecutorBuilder::fixed(1).name("mail").queue_capacity(5).rejection_policy(policy).build().unwrap();
+    let line = line!() + 1;
+    pool.execute(gate.task());
+    gate.await_arrivals(1);
+    let mail = serde_json::to_value(offhand::snapshot().iter().find(|executor| executor.name == "mail")).unwrap();
+    gate.open();
+    assert_eq!((&mail["config"]["kind"], &mail["config"]["rejection_policy"]), (&json!("pool"), &json!("custom")));
+    assert_eq!((&mail["config"]["queue_capacity"], &mail["stats"]["active"]), (&json!({"bounded": 5}), &json!(1)));
+    assert_eq!((&mail["running"][0]["file"], &mail["running"][0]["line"]), (&json!(file!()), &json!(line)));
+}

@@ -107,3 +107,25 @@ fn a_failing_test_keeps_its_own_panic_and_cancels_its_tasks() {
     });
     assert_eq!(message, "the test's own");
 }
+
+#[test]
+#[ignore = "it waits out the 30 s limit"]
+#[should_panic(expected = "never_returns")]
+fn a_task_that_is_stuck_when_the_scope_ends_fails_the_test_by_name() {
+    #[offhand::async_task]
+    async fn never_returns() {
+        std::future::pending::<()>().await;
+    }
+    let _scope = test_scope();
+    never_returns();
+}
+
+#[test]
+fn shutdown_in_a_scope_concerns_only_that_scope() {
+    let outside = offhand::ExecutorBuilder::fixed(1).build().unwrap();
+    let _scope = test_scope();
+    let inside = offhand::Executor::named("default").unwrap();
+    inside.execute(|| crate::support::eventually("the drain begins", offhand::is_shutting_down));
+    assert!(offhand::shutdown().is_complete());
+    assert!(inside.is_shut_down() && !outside.is_shut_down());
+}

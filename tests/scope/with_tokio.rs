@@ -49,10 +49,18 @@ async fn the_tasks_of_a_current_thread_runtime_are_in_the_scope() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn the_tasks_of_a_multi_thread_runtime_are_not() {
+async fn the_tasks_of_a_multi_thread_runtime_are_in_the_scope() {
     let _scope = test_scope();
     tokio::spawn(async { send(Record::new()).await }).await.unwrap().unwrap();
-    assert_eq!(mail_stats().completed, 0);
+    tokio::task::spawn_blocking(|| send(Record::new()).join()).await.unwrap().unwrap();
+    assert_eq!(mail_stats().completed, 2);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[should_panic(expected = "from a handler")]
+async fn a_failure_of_a_spawned_handlers_call_fails_the_test() {
+    let _scope = test_scope();
+    tokio::spawn(async { drop(fail("from a handler")) }).await.unwrap();
 }
 
 #[tokio::test]

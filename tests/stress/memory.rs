@@ -1,11 +1,12 @@
-//! Ten million calls stay under 32 MiB. Run these in a release build, with `--ignored`.
+//! Millions of calls stay under 32 MiB. Run these in a release build, with `--ignored`.
 
-use offhand::{Executor, async_task};
+use offhand::{Executor, ExecutorBuilder, async_task};
+use tokio::runtime::Builder;
 
-use crate::support::{Gate, background, eventually_eq, in_child};
+use crate::support::{Gate, background, eventually_eq, in_child, peak_kibibytes};
 
 const CALLS: u64 = 10_000_000;
-const LIMIT_KIB: u64 = 32 * 1024;
+const LIMIT_KIB: usize = 32 * 1024;
 
 #[async_task]
 fn record(number: u64) {
@@ -20,10 +21,8 @@ fn stays_under_the_limit(case: fn(&Executor, &Gate)) {
         (0..workers).for_each(|_| drop(executor.execute(gate.task())));
         gate.await_arrivals(workers);
         case(&executor, &gate);
-        let status = std::fs::read_to_string("/proc/self/status").unwrap();
-        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB")).unwrap();
-        println!("peak resident memory: {} KiB", peak.trim());
-        assert!(peak.trim().parse::<u64>().unwrap() < LIMIT_KIB);
+        println!("peak resident memory: {} KiB", peak_kibibytes());
+        assert!(peak_kibibytes() < LIMIT_KIB);
     });
     println!("{}", outcome.assert_success().stdout.lines().last().unwrap());
 }
@@ -41,6 +40,28 @@ fn calls_to_an_executor_that_is_held_until_the_caller_blocks() {
         releaser.join();
         offhand::drain();
         assert_eq!(executor.stats().completed, CALLS + gate.arrivals() as u64);
+    });
+}
+
+#[test]
+#[ignore = "slow without optimisation"]
+fn a_million_large_calls_from_a_tokio_task_to_a_slower_executor() {
+    const CALLS: u64 = 1_000_000;
+    stays_under_the_limit(|_, gate| {
+        gate.open();
+        for mut runtime in [Builder::new_multi_thread(), Builder::new_current_thread()] {
+            let mail = ExecutorBuilder::fixed(2).queue_capacity(100).build().unwrap();
+            let (runtime, called) = (runtime.build().unwrap(), mail.clone());
+            let producer = runtime.spawn(async move {
+                for _ in 0..CALLS {
+                    let body = vec![1_u8; 4096];
+                    called.execute(move || _ = body.iter().map(|byte| *std::hint::black_box(byte)).max());
+                }
+            });
+            runtime.block_on(producer).unwrap();
+            offhand::drain();
+            assert_eq!(mail.stats().completed, CALLS);
+        }
     });
 }
 

@@ -2,7 +2,7 @@
 
 mod address;
 mod backoff;
-mod courier;
+mod confirming;
 mod link;
 mod publisher;
 mod subscription;
@@ -18,9 +18,9 @@ use offhand_config::{BrokerUrl, Remote};
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-pub(crate) use self::courier::Courier;
+pub(crate) use self::confirming::ConfirmingPublisher;
 use self::link::Link;
-pub(crate) use self::publisher::{Lane, Message, Parcel, Publisher, SendError};
+pub(crate) use self::publisher::{Lane, Message, Outgoing, Publisher, SendError};
 pub(crate) use self::subscription::{Received, Source, subscribe};
 pub(crate) use self::topology::Topology;
 use crate::error::BrokerError;

@@ -31,11 +31,11 @@ pub(crate) struct Message {
 }
 
 /// Something to publish. Its methods run on the I/O thread.
-pub(crate) trait Parcel: Send + 'static {
+pub(crate) trait Outgoing: Send + 'static {
     /// Called for each attempt.
     fn message(&mut self) -> Message;
     /// How long to go on while the broker refuses everything.
-    fn patience(&self) -> Duration;
+    fn max_wait(&self) -> Duration;
     /// The queue was full, and there will be another attempt.
     fn postponed(&mut self) {}
     fn settle(self, outcome: Result<(), SendError>);
@@ -68,10 +68,10 @@ pub(crate) struct Lane {
     pub timeout: Duration,
 }
 
-/// Its buffer has no bound of its own: each user bounds the parcels that it has unsettled.
+/// Its buffer has no bound of its own: each user bounds the messages that it has unsettled.
 pub(crate) struct Publisher<P>(mpsc::UnboundedSender<Entry<P>>);
 
-impl<P: Parcel> Publisher<P> {
+impl<P: Outgoing> Publisher<P> {
     /// Connects when there is something to send.
     pub fn start(broker: Arc<Broker>, lane: Lane) -> Self {
         let (sender, intake) = mpsc::unbounded_channel();
@@ -91,8 +91,8 @@ impl<P: Parcel> Publisher<P> {
         Self(sender)
     }
 
-    pub fn send(&self, parcel: P) {
-        let entry = Entry { parcel, since: Instant::now(), in_doubt_since: None };
+    pub fn send(&self, outgoing: P) {
+        let entry = Entry { outgoing, since: Instant::now(), in_doubt_since: None };
         if let Err(mpsc::error::SendError(entry)) = self.0.send(entry) {
             entry.fail(SendError::NotSent(BrokerError::passing("the publisher has stopped")));
         }
@@ -100,16 +100,16 @@ impl<P: Parcel> Publisher<P> {
 }
 
 struct Entry<P> {
-    parcel: P,
+    outgoing: P,
     since: Instant,
     /// When it was first sent without getting an answer.
     in_doubt_since: Option<Instant>,
 }
 
-impl<P: Parcel> Entry<P> {
+impl<P: Outgoing> Entry<P> {
     /// Whatever the last attempt met, one that went unanswered may have arrived.
     fn fail(self, error: SendError) {
-        self.parcel.settle(Err(match (self.in_doubt_since, error) {
+        self.outgoing.settle(Err(match (self.in_doubt_since, error) {
             (Some(_), SendError::NotSent(cause)) => SendError::Unconfirmed(cause),
             (Some(_), SendError::Refused) => SendError::Unconfirmed(BrokerError::passing(
                 "the broker did not confirm it, and refused it when it was sent again",
@@ -142,7 +142,7 @@ struct Outbox<P> {
     full: Option<Full>,
 }
 
-impl<P: Parcel> Outbox<P> {
+impl<P: Outgoing> Outbox<P> {
     async fn run(mut self, broker: Arc<Broker>) {
         let mut backoff = Backoff::for_reconnecting();
         loop {
@@ -205,7 +205,7 @@ impl<P: Parcel> Outbox<P> {
         loop {
             while in_flight.len() < self.window() && channel.status().connected() {
                 let Some(mut entry) = self.waiting.pop_front() else { break };
-                let message = entry.parcel.message();
+                let message = entry.outgoing.message();
                 let id = message.properties.message_id().clone();
                 confirmations.push_back(publish(channel, message, how));
                 in_flight.push_back(InFlight { entry, id, sent: Instant::now() });
@@ -268,8 +268,8 @@ impl<P: Parcel> Outbox<P> {
         if stored {
             self.last_confirm = now;
             self.full = None;
-            entry.parcel.settle(Ok(()));
-        } else if entry.parcel.patience().is_zero() {
+            entry.outgoing.settle(Ok(()));
+        } else if entry.outgoing.max_wait().is_zero() {
             entry.fail(SendError::Refused);
         } else {
             let backoff = Backoff::for_a_full_queue();
@@ -277,7 +277,7 @@ impl<P: Parcel> Outbox<P> {
             if full.next_try <= now {
                 full.next_try = now + full.backoff.pause();
             }
-            entry.parcel.postponed();
+            entry.outgoing.postponed();
             self.put_back(entry);
         }
         Ok(())
@@ -292,8 +292,8 @@ impl<P: Parcel> Outbox<P> {
     fn expire(&mut self) {
         let (is_full, timeout, last_confirm) = (self.full.is_some(), self.lane.timeout, self.last_confirm);
         let overdue = |entry: &Entry<P>| {
-            let patience = if is_full { entry.parcel.patience() } else { timeout };
-            entry.in_doubt_since.unwrap_or(entry.since.max(last_confirm)).elapsed() > patience
+            let max_wait = if is_full { entry.outgoing.max_wait() } else { timeout };
+            entry.in_doubt_since.unwrap_or(entry.since.max(last_confirm)).elapsed() > max_wait
         };
         while self.waiting.front().is_some_and(overdue) {
             let Some(entry) = self.waiting.pop_front() else { break };

@@ -1,7 +1,11 @@
 //! The bound on calls that this process holds and the broker has not confirmed.
 
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
-use std::time::Duration;
+use std::mem;
+use std::sync::{Arc, Mutex};
+use std::task::Waker;
+
+use offhand_core::hooks::broker::{self as remote, Saturation};
+use offhand_core::{Executor, RejectionPolicy, TaskErrorKind};
 
 use crate::lock;
 
@@ -11,98 +15,121 @@ const MAX_BYTES: usize = 64 << 20;
 #[derive(Default)]
 pub(super) struct Backlog {
     load: Mutex<Load>,
-    eased: Condvar,
+    saturation: Saturation,
 }
 
 #[derive(Default)]
 struct Load {
     calls: usize,
     bytes: usize,
-    /// Calls that the broker's queue had no room for, and that will be offered again.
+    /// Calls that the broker's queue had no room for, and that will be sent again.
     postponed: usize,
-    waiters: usize,
+    ended: u64,
+    waiters: Vec<Waker>,
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Wait {
-    pub at_most: Duration,
-    /// Whether to wait as well while the broker's queue is full.
-    pub for_the_queue: bool,
+/// What one call needs.
+struct Request<'a> {
+    backlog: &'a Arc<Backlog>,
+    bytes: usize,
+    /// Whether the call also has to wait while the broker's queue is full.
+    waits_for_queue: bool,
 }
 
 /// One call's share of the backlog.
-pub(super) struct Slot {
+pub(super) struct Permit {
     backlog: Arc<Backlog>,
     bytes: usize,
     postponed: bool,
 }
 
 impl Backlog {
-    pub fn reserve(self: &Arc<Self>, bytes: usize, wait: Wait) -> Option<Slot> {
-        let is_full = |load: &mut Load| {
-            load.calls >= MAX_CALLS || load.bytes + bytes > MAX_BYTES || (wait.for_the_queue && load.postponed > 0)
-        };
-        let mut load = lock(&self.load);
-        if is_full(&mut load) {
-            load.waiters += 1;
-            load = self.eased.wait_timeout_while(load, wait.at_most, is_full).unwrap_or_else(PoisonError::into_inner).0;
-            load.waiters -= 1;
-            if is_full(&mut load) {
-                return None;
-            }
-        }
-        load.calls += 1;
-        load.bytes += bytes;
-        Some(Slot { backlog: self.clone(), bytes, postponed: false })
+    /// Takes room for a call, and waits for it if `policy` does.
+    pub fn acquire(
+        self: &Arc<Self>,
+        executor: &Executor,
+        bytes: usize,
+        policy: &RejectionPolicy,
+    ) -> Result<Permit, TaskErrorKind> {
+        // A call runs on its caller only if the broker refuses it, so it first has to get to the broker.
+        let policy = if *policy == RejectionPolicy::CallerRuns { &RejectionPolicy::Block } else { policy };
+        // A task that waited for the queue could be the one that has to empty it. An async caller's
+        // burst goes into the backlog, as it goes past the bound of a local queue.
+        let is_burst = *policy == RejectionPolicy::Block && remote::is_async_caller();
+        let waits_for_queue = !remote::is_task() && !is_burst && remote::max_wait(policy).is_some();
+        remote::acquire(executor, policy, &Request { backlog: self, bytes, waits_for_queue }, &self.saturation)
     }
 }
 
-impl Slot {
+impl remote::Backlog for Request<'_> {
+    type Permit = Permit;
+
+    fn try_acquire(&self, waker: Option<&Waker>) -> Option<Permit> {
+        let mut load = lock(&self.backlog.load);
+        let is_full = load.calls >= MAX_CALLS || load.bytes + self.bytes > MAX_BYTES;
+        if is_full || (self.waits_for_queue && load.postponed > 0) {
+            load.waiters.extend(waker.cloned());
+            return None;
+        }
+        load.calls += 1;
+        load.bytes += self.bytes;
+        Some(Permit { backlog: self.backlog.clone(), bytes: self.bytes, postponed: false })
+    }
+
+    fn calls_ended(&self) -> u64 {
+        lock(&self.backlog.load).ended
+    }
+}
+
+impl Permit {
     pub fn postpone(&mut self) {
-        if !std::mem::replace(&mut self.postponed, true) {
+        if !mem::replace(&mut self.postponed, true) {
             lock(&self.backlog.load).postponed += 1;
         }
     }
 }
 
-impl Drop for Slot {
+impl Drop for Permit {
     fn drop(&mut self) {
         let mut load = lock(&self.backlog.load);
         load.calls -= 1;
         load.bytes -= self.bytes;
         load.postponed -= usize::from(self.postponed);
-        if load.waiters > 0 {
-            self.backlog.eased.notify_all();
-        }
+        load.ended += 1;
+        let waiters = mem::take(&mut load.waiters);
+        drop(load);
+        waiters.into_iter().for_each(Waker::wake);
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use std::time::Duration;
 
-    const NOW: Wait = Wait { at_most: Duration::ZERO, for_the_queue: false };
+    use super::*;
 
     #[test]
     fn calls_and_bytes_are_both_bounded() {
-        let backlog = Arc::<Backlog>::default();
+        let (backlog, executor) = (Arc::<Backlog>::default(), Executor::builder().build().unwrap());
         for (bytes, expected) in [(1, MAX_CALLS), (1 << 20, 64)] {
-            let slots: Vec<_> = std::iter::from_fn(|| backlog.reserve(bytes, NOW)).collect();
-            assert_eq!(slots.len(), expected);
+            let acquire = || backlog.acquire(&executor, bytes, &RejectionPolicy::Abort).ok();
+            let permits: Vec<_> = std::iter::from_fn(acquire).collect();
+            assert_eq!(permits.len(), expected);
         }
     }
 
     #[test]
     fn a_full_queue_holds_back_only_those_who_wait_for_it() {
-        let backlog = Arc::<Backlog>::default();
-        let mut slot = backlog.reserve(1, NOW).unwrap();
-        slot.postpone();
-        assert!(backlog.reserve(1, NOW).is_some());
-        assert!(backlog.reserve(1, Wait { for_the_queue: true, ..NOW }).is_none());
+        let (backlog, executor) = (Arc::<Backlog>::default(), Executor::builder().build().unwrap());
+        let acquire = |policy| backlog.acquire(&executor, 1, &policy);
+        let mut permit = acquire(RejectionPolicy::Abort).unwrap();
+        permit.postpone();
+        assert!(acquire(RejectionPolicy::Abort).is_ok());
+        assert_eq!(acquire(RejectionPolicy::BlockFor(Duration::from_millis(1))).err(), Some(TaskErrorKind::Rejected));
         std::thread::scope(|scope| {
-            let waiter = scope.spawn(|| backlog.reserve(1, Wait { at_most: Duration::MAX, for_the_queue: true }));
-            drop(slot);
-            assert!(waiter.join().unwrap().is_some());
+            let waiter = scope.spawn(|| acquire(RejectionPolicy::Block));
+            drop(permit);
+            assert!(waiter.join().unwrap().is_ok());
         });
     }
 }

@@ -8,23 +8,21 @@ use std::time::Duration;
 
 use lapin::types::ShortString;
 use offhand_config::{Remote, Role};
-use offhand_core::hooks::remote::{self, Hold, PromiseRef, task_error};
-use offhand_core::hooks::{SendShape, ViewError};
+use offhand_core::hooks::broker::{self as remote, ActivityGuard, PromiseRef, task_error};
+use offhand_core::hooks::macros::{SendShape, ViewError};
 use offhand_core::{Executor, RejectionPolicy, TaskErrorKind, TaskHandle};
 use serde::de::DeserializeOwned;
 use tokio::sync::watch;
 use uuid::Uuid;
 
-use self::backlog::{Backlog, Slot, Wait};
+use self::backlog::{Backlog, Permit};
 use self::outstanding::Outstanding;
-use crate::broker::{Broker, Lane, Message, Needs, Parcel, Publisher, Received, SendError, Source, subscribe};
+use crate::broker::{Broker, Lane, Message, Needs, Outgoing, Publisher, Received, SendError, Source, subscribe};
 use crate::task::RemoteTask;
 use crate::wire::{ArgumentWriter, Envelope, Reply};
 use crate::{io, lock};
 
 const REPLY_PREFETCH: u16 = 256;
-/// How long a thread that must not stall does so after all, once the backlog is full.
-const RELUCTANT_WAIT: Duration = Duration::from_secs(5);
 
 pub(crate) struct Caller {
     executor: Executor,
@@ -32,7 +30,7 @@ pub(crate) struct Caller {
     role: Role,
     confirm_timeout: Duration,
     backlog: Arc<Backlog>,
-    publisher: Publisher<Outgoing>,
+    publisher: Publisher<OutgoingCall>,
     outstanding: Outstanding,
     /// The newest reply that has been read, so that one acknowledgement covers a whole burst.
     unacknowledged: Mutex<Option<Received>>,
@@ -84,12 +82,15 @@ impl Caller {
         R: DeserializeOwned + Send + 'static,
     {
         let (resolver, promise, handle) = remote::promise::<S, R>(&self.executor, task.site, view);
-        let Some(hold) = remote::hold(&self.executor) else {
-            resolver.refuse_as_shut_down();
-            return Sent::Handle(handle);
+        let activity = match remote::begin_call(&self.executor) {
+            Ok(activity) => activity,
+            Err(error) => {
+                resolver.fail(error);
+                return Sent::Handle(handle);
+            }
         };
         let policy = self.executor.config().rejection_policy;
-        let (body, slot) = match self.admit(arguments, &policy) {
+        let (body, permit) = match self.admit(arguments, &policy) {
             Ok(admitted) => admitted,
             Err((kind, reason)) => {
                 resolver.fail(task_error(&self.executor, kind, reason));
@@ -101,7 +102,7 @@ impl Caller {
         let (hand_back, handed_back) = matches!(policy, RejectionPolicy::CallerRuns).then(mpsc::channel).unzip();
         let (id, body) = (Uuid::new_v4(), Arc::new(body));
         self.outstanding.add(id, Box::new(resolver), promise.clone());
-        self.publisher.send(Outgoing {
+        self.publisher.send(OutgoingCall {
             caller: self.clone(),
             task,
             id,
@@ -110,10 +111,10 @@ impl Caller {
             policy,
             hand_back,
             reply_queue: None,
-            slot,
-            hold,
+            permit,
+            activity,
         });
-        match handed_back.map(|answer| answer.recv()) {
+        match handed_back.map(|answer| remote::block_in_place(|| answer.recv())) {
             Some(Ok(())) => Sent::BackToCaller,
             Some(Err(_)) | None => Sent::Handle(handle),
         }
@@ -132,25 +133,15 @@ impl Caller {
         &self,
         arguments: ArgumentWriter,
         policy: &RejectionPolicy,
-    ) -> Result<(Vec<u8>, Slot), (TaskErrorKind, String)> {
+    ) -> Result<(Vec<u8>, Permit), (TaskErrorKind, String)> {
         if self.role == Role::Worker && !remote::is_task() {
             let reason = "its `role` is worker, so only tasks may make calls; set the role to both";
             return Err((TaskErrorKind::Unavailable, reason.into()));
         }
         let body = arguments.finish().map_err(|why| (TaskErrorKind::Rejected, why))?;
-        // A task that waited for the queue could be the very one that has to empty it.
-        let for_the_queue = !remote::is_task();
-        let wait = match *policy {
-            RejectionPolicy::Block if remote::must_not_stall() => {
-                Wait { at_most: RELUCTANT_WAIT, for_the_queue: false }
-            }
-            RejectionPolicy::Block | RejectionPolicy::CallerRuns => Wait { at_most: Duration::MAX, for_the_queue },
-            RejectionPolicy::BlockFor(at_most) => Wait { at_most, for_the_queue },
-            _ => Wait { at_most: Duration::ZERO, for_the_queue: false },
-        };
         let reason = "the call found no room: the broker's queue is full, or too many calls await its confirmation";
-        let slot = self.backlog.reserve(body.len(), wait).ok_or_else(|| (kind_when_full(policy), reason.into()))?;
-        Ok((body, slot))
+        let permit = self.backlog.acquire(&self.executor, body.len(), policy).map_err(|kind| (kind, reason.into()))?;
+        Ok((body, permit))
     }
 
     fn take_reply(self: &Arc<Self>, mut received: Received) {
@@ -171,15 +162,8 @@ impl Caller {
     }
 }
 
-fn kind_when_full(policy: &RejectionPolicy) -> TaskErrorKind {
-    match policy {
-        RejectionPolicy::Discard | RejectionPolicy::DiscardOldest => TaskErrorKind::Discarded,
-        _ => TaskErrorKind::Rejected,
-    }
-}
-
 /// A call until the broker has answered. Drains wait for it.
-struct Outgoing {
+struct OutgoingCall {
     caller: Arc<Caller>,
     task: &'static RemoteTask,
     id: Uuid,
@@ -189,11 +173,11 @@ struct Outgoing {
     hand_back: Option<mpsc::Sender<()>>,
     /// Where the last attempt asked for the reply, if it did.
     reply_queue: Option<Arc<ShortString>>,
-    slot: Slot,
-    hold: Hold,
+    permit: Permit,
+    activity: ActivityGuard,
 }
 
-impl Parcel for Outgoing {
+impl Outgoing for OutgoingCall {
     fn message(&mut self) -> Message {
         let topology = &self.caller.broker.topology;
         let envelope = Envelope { id: &self.id.to_string(), task: self.task.name, version: self.task.version };
@@ -206,20 +190,19 @@ impl Parcel for Outgoing {
         Message { queue: topology.work.name.clone(), properties, body: self.body.clone() }
     }
 
-    fn patience(&self) -> Duration {
+    fn max_wait(&self) -> Duration {
         match self.policy {
             RejectionPolicy::Block => self.caller.confirm_timeout,
-            RejectionPolicy::BlockFor(patience) => patience,
-            _ => Duration::ZERO,
+            _ => remote::max_wait(&self.policy).unwrap_or_default(),
         }
     }
 
     fn postponed(&mut self) {
-        self.slot.postpone();
+        self.permit.postpone();
     }
 
     fn settle(self, outcome: Result<(), SendError>) {
-        let Self { caller, id, promise, policy, hand_back, reply_queue, slot, hold, .. } = self;
+        let Self { caller, id, promise, policy, hand_back, reply_queue, permit, activity, .. } = self;
         let Err(failure) = outcome else {
             promise.confirm();
             match reply_queue.filter(|_| promise.is_awaited()) {
@@ -231,7 +214,7 @@ impl Parcel for Outgoing {
         // A reply may have overtaken the confirmation.
         let Some(resolver) = caller.outstanding.take(id) else { return };
         let kind = match failure {
-            SendError::Refused => kind_when_full(&policy),
+            SendError::Refused => remote::kind_when_full(&policy),
             SendError::NotSent(_) => TaskErrorKind::Unavailable,
             SendError::Unconfirmed(_) => TaskErrorKind::OutcomeUnknown,
         };
@@ -242,10 +225,10 @@ impl Parcel for Outgoing {
             return;
         }
         if let Some(failure) = resolver.fail(error) {
-            // The slot stays taken, so that failures cannot pile up.
+            // The permit stays taken, so that failures cannot pile up.
             io::spawn_report(move || {
-                failure.report(&hold);
-                drop((slot, hold));
+                failure.report(&activity);
+                drop((permit, activity));
             });
         }
     }

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use lapin::types::ShortString;
-use offhand_core::hooks::remote::{PromiseRef, Resolver, Unreported, task_error};
+use offhand_core::hooks::broker::{PromiseRef, Resolver, Unreported, task_error};
 use offhand_core::{Executor, TaskError, TaskErrorKind};
 use serde::de::DeserializeOwned;
 use tokio::sync::Notify;
@@ -85,8 +85,8 @@ impl Outstanding {
         }
     }
 
-    pub fn begin_drain(&self, patience: Duration) {
-        self.drain.get_or_init(|| (Instant::now(), patience));
+    pub fn begin_drain(&self, max_wait: Duration) {
+        self.drain.get_or_init(|| (Instant::now(), max_wait));
     }
 
     /// Ends every handle. A call that was never confirmed is reported.
@@ -133,8 +133,10 @@ impl Outstanding {
 #[cfg(test)]
 mod tests {
     use offhand_core::ExecutorBuilder;
-    use offhand_core::hooks::remote;
-    use offhand_core::hooks::{BodyKind, ErrorView, ResultShape, SendShape, Site, ValueShape, ViewError, no_error};
+    use offhand_core::hooks::broker as remote;
+    use offhand_core::hooks::macros::{
+        BodyKind, ErrorView, ResultShape, SendShape, Site, ValueShape, ViewError, no_error,
+    };
     use serde::Serialize;
 
     use super::*;

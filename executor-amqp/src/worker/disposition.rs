@@ -1,8 +1,8 @@
 //! Decides what becomes of a message, before and after its task has run.
 
 use lapin::BasicProperties;
-use offhand_core::hooks::remote::{FailureDetail, task_error};
-use offhand_core::hooks::{BodyKind, Site};
+use offhand_core::hooks::broker::{FailureDetail, task_error};
+use offhand_core::hooks::macros::{BodyKind, Site};
 use offhand_core::{Executor, TaskError, TaskErrorKind};
 
 use super::Call;
@@ -11,16 +11,16 @@ use crate::task::{Catalogue, RemoteTask, Returned};
 use crate::wire::{self, Envelope, Fault, History, Malformed, Reply, Unreadable};
 
 /// Lost deliveries after which a call runs only from the solo queue.
-const LOSSES_IN_COMPANY: u32 = 2;
+const LOSSES_BEFORE_SOLO: u32 = 2;
 /// Further ones, from there, after which it is given up.
-const LOSSES_ALONE: u32 = 3;
+const LOSSES_IN_SOLO: u32 = 3;
 /// With the default delays, an unknown call waits 51 minutes for a worker that knows it.
 const MAX_DEFERRALS: u32 = 8;
 
 /// Stands in failure reports for a message that names no function of ours.
 static NO_FUNCTION: Site = Site::new(|| "an unknown task::", "", std::panic::Location::caller(), BodyKind::Plain);
 
-pub(super) enum Plan {
+pub(super) enum Action {
     Run(&'static RemoteTask, Call),
     Settle(Disposition),
 }
@@ -37,7 +37,7 @@ pub(super) enum Next {
     Later(History, u32),
     Solo(History),
     Dead(History, String),
-    /// To the dead letters by the broker's hand, since we could not publish it.
+    /// The broker moves it to the dead letters, since we cannot publish it.
     Reject,
     /// Unacknowledged, so that the broker gives it to another worker.
     Leave,
@@ -56,32 +56,32 @@ pub(super) struct DeliveryPolicy {
 }
 
 impl DeliveryPolicy {
-    pub fn before_run(&self, properties: &BasicProperties, source: Source) -> Plan {
+    pub fn before_run(&self, properties: &BasicProperties, source: Source) -> Action {
         let history = History::read(properties);
         if wire::is_bulky(properties) {
             let disposition = self.malformed(&NO_FUNCTION, history, "its headers are past 32 KiB");
-            return Plan::Settle(Disposition { next: Next::Reject, ..disposition });
+            return Action::Settle(Disposition { next: Next::Reject, ..disposition });
         }
         let Envelope { id, task: name, version } = match Envelope::read(properties) {
             Ok(envelope) => envelope,
             Err(Unreadable::NewerFormat(format)) => {
-                return Plan::Settle(self.unknown(history, format!("format {format}")));
+                return Action::Settle(self.unknown(history, format!("format {format}")));
             }
             Err(Unreadable::Lacks(field)) => {
-                return Plan::Settle(self.malformed(&NO_FUNCTION, history, &format!("it has no valid `{field}`")));
+                return Action::Settle(self.malformed(&NO_FUNCTION, history, &format!("it has no valid `{field}`")));
             }
         };
-        Plan::Settle(match self.tasks.get(name) {
+        Action::Settle(match self.tasks.get(name) {
             None => self.unknown(history, format!("the task {name:?}")),
             Some(task) if version > task.version => self.unknown(history, format!("version {version} of {name:?}")),
-            Some(_) if source == Source::Work && history.lost_deliveries >= LOSSES_IN_COMPANY => {
+            Some(_) if source == Source::Work && history.lost_deliveries >= LOSSES_BEFORE_SOLO => {
                 Next::Solo(history).into()
             }
-            Some(task) if history.lost_deliveries >= LOSSES_ALONE => {
+            Some(task) if history.lost_deliveries >= LOSSES_IN_SOLO => {
                 let why = "the call was given up: again and again its worker died, was cut off or passed `ack-timeout`";
                 self.dead(task.site, history, Fault::Crashed, why.into())
             }
-            Some(task) => return Plan::Run(task, Call { id: id.into(), attempt: history.attempt }),
+            Some(task) => return Action::Run(task, Call { id: id.into(), attempt: history.attempt }),
         })
     }
 
@@ -95,7 +95,10 @@ impl DeliveryPolicy {
         let Returned { json, error } = match run {
             Ok(Ok(returned)) => returned,
             Ok(Err(Malformed(why))) => return self.malformed(site, history, &why),
-            Err(error) if error.kind() == TaskErrorKind::ShutDown => return Next::Leave.into(),
+            // A shutdown dropped the call or aborted its body, so another worker has to run it.
+            Err(error) if matches!(error.kind(), TaskErrorKind::ShutDown | TaskErrorKind::Cancelled) => {
+                return Next::Leave.into();
+            }
             Err(error) => {
                 let fault = if error.kind() == TaskErrorKind::Panicked { Fault::Panicked } else { Fault::NotRun };
                 let detail = FailureDetail::from(error).with_earlier_attempts(earlier_attempts(history));

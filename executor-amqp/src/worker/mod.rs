@@ -8,16 +8,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use offhand_config::Remote;
-use offhand_core::hooks::remote::{self, Hold, Unreported, Work};
-use offhand_core::hooks::{ErrorView, ReturnShape};
+use offhand_core::hooks::broker::{self as remote, ActivityGuard, Unreported, Work};
+use offhand_core::hooks::macros::{ErrorView, ReturnShape};
 use offhand_core::{Executor, TaskError, TaskHandle};
 use tokio::sync::{oneshot, watch};
 use tokio::task::JoinHandle;
 
 pub(crate) use self::current::CURRENT;
 pub use self::current::{Call, current_call};
-use self::disposition::{DeliveryPolicy, Disposition, Next, Plan};
-use crate::broker::{Broker, Courier, Message, Needs, Received, Source, subscribe};
+use self::disposition::{Action, DeliveryPolicy, Disposition, Next};
+use crate::broker::{Broker, ConfirmingPublisher, Message, Needs, Received, Source, subscribe};
 use crate::io;
 use crate::task::{Catalogue, RemoteTask, Returned, Runner};
 use crate::wire::{self, ArgumentReader, History, Malformed, Reply};
@@ -33,21 +33,21 @@ type Run = Option<Result<Returned, Malformed>>;
 struct Worker {
     policy: DeliveryPolicy,
     broker: Arc<Broker>,
-    forwards: Courier,
-    replies: Courier,
+    forwards: ConfirmingPublisher,
+    replies: ConfirmingPublisher,
 }
 
-/// Goes with a body and is dropped with it, however that ends. The executor still counts the body
-/// then, so no drain slips in before the hold that lasts until the acknowledgement.
+/// Begins the activity that lasts until the acknowledgement. It is dropped with the body, which the
+/// executor still counts at that moment, so a drain never sees the executor idle in between.
 struct Handover {
     executor: Executor,
-    to: Option<oneshot::Sender<Hold>>,
+    to: Option<oneshot::Sender<ActivityGuard>>,
 }
 
 impl Drop for Handover {
     fn drop(&mut self) {
         if let Some(to) = self.to.take() {
-            let _ = to.send(remote::hold_after_body(&self.executor));
+            let _ = to.send(remote::begin_after_body(&self.executor));
         }
     }
 }
@@ -63,8 +63,8 @@ impl RunningWorker {
         let worker = Arc::new(Worker {
             policy: DeliveryPolicy { executor: executor.clone(), tasks, retries: settings.retries },
             broker: broker.clone(),
-            forwards: Courier::start(broker, Needs::SharedQueues, settings.confirm_timeout),
-            replies: Courier::start(broker, Needs::Nothing, settings.confirm_timeout),
+            forwards: ConfirmingPublisher::start(broker, Needs::SharedQueues, settings.confirm_timeout),
+            replies: ConfirmingPublisher::start(broker, Needs::Nothing, settings.confirm_timeout),
         });
         let (stop, stopped) = oneshot::channel();
         Self { stop, consuming: io::runtime().spawn(worker.consume(stopped)) }
@@ -79,12 +79,12 @@ impl RunningWorker {
 
 impl Worker {
     async fn consume(self: Arc<Self>, mut stopped: oneshot::Receiver<()>) {
-        let places = || u16::try_from(remote::open_places(&self.policy.executor)).unwrap_or(u16::MAX).min(MAX_PREFETCH);
-        let (work, work_prefetch) = watch::channel(places());
-        let (solo, solo_prefetch) = watch::channel(places().min(1));
+        let slots = || u16::try_from(remote::open_slots(&self.policy.executor)).unwrap_or(u16::MAX).min(MAX_PREFETCH);
+        let (work, work_prefetch) = watch::channel(slots());
+        let (solo, solo_prefetch) = watch::channel(slots().min(1));
         let follow_the_executor = async move {
             while tokio::time::timeout(SIZE_CHECK_INTERVAL, &mut stopped).await.is_err() {
-                for (prefetch, wanted) in [(&work, places()), (&solo, places().min(1))] {
+                for (prefetch, wanted) in [(&work, slots()), (&solo, slots().min(1))] {
                     prefetch.send_if_modified(|count| std::mem::replace(count, wanted) != wanted);
                 }
             }
@@ -96,29 +96,29 @@ impl Worker {
 
     /// On an executor that is shut down the message is left, and goes back when its channel closes.
     fn take(self: &Arc<Self>, received: Received, source: Source) {
-        if let Some(hold) = remote::hold_for_delivery(&self.policy.executor) {
-            tokio::spawn(self.clone().handle(received, source, hold));
+        if let Some(activity) = remote::begin_delivery(&self.policy.executor) {
+            tokio::spawn(self.clone().handle(received, source, activity));
         }
     }
 
-    async fn handle(self: Arc<Self>, mut received: Received, source: Source, mut hold: Hold) {
+    async fn handle(self: Arc<Self>, mut received: Received, source: Source, mut activity: ActivityGuard) {
         let body = Arc::new(std::mem::take(&mut received.delivery.data));
         let properties = &received.delivery.properties;
         let disposition = match self.policy.before_run(properties, source) {
-            Plan::Settle(disposition) => disposition,
-            Plan::Run(task, call) => {
-                let (running, next_hold) = self.run(task, call, &received, body.clone());
+            Action::Settle(disposition) => disposition,
+            Action::Run(task, call) => {
+                let (running, next_activity) = self.run(task, call, &received, body.clone());
                 // The executor counts the call now. Counted twice, a body that drains would wait for itself.
-                drop(hold);
+                drop(activity);
                 let run = running.await.or_else(TaskError::into_returned).transpose();
-                hold = next_hold.await.expect("a body is dropped before its handle resolves");
+                activity = next_activity.await.expect("a body is dropped before its handle resolves");
                 match run {
                     Some(run) => self.policy.after_run(task.site, History::read(properties), run),
                     None => Next::Leave.into(),
                 }
             }
         };
-        self.carry_out(disposition, &received, body, Arc::new(hold)).await;
+        self.carry_out(disposition, &received, body, Arc::new(activity)).await;
     }
 
     fn run(
@@ -127,9 +127,9 @@ impl Worker {
         call: Call,
         received: &Received,
         body: Arc<Vec<u8>>,
-    ) -> (TaskHandle<Run, Run>, oneshot::Receiver<Hold>) {
+    ) -> (TaskHandle<Run, Run>, oneshot::Receiver<ActivityGuard>) {
         let (executor, acker) = (&self.policy.executor, received.delivery.acker.clone());
-        let (to, next_hold) = oneshot::channel();
+        let (to, next_activity) = oneshot::channel();
         let handover = Handover { executor: executor.clone(), to: Some(to) };
         let work = match task.runner {
             Runner::Plain(run) => {
@@ -149,7 +149,7 @@ impl Worker {
                 Work::future::<RunShape, _>(executor, task.site, run, view_failed_run)
             }
         };
-        (work.deliver(), next_hold)
+        (work.deliver(), next_activity)
     }
 
     /// A crash between any two steps costs a repeat, and never a call.
@@ -158,11 +158,11 @@ impl Worker {
         Disposition { next, reply, report }: Disposition,
         received: &Received,
         body: Arc<Vec<u8>>,
-        hold: Arc<Hold>,
+        activity: Arc<ActivityGuard>,
     ) {
         if let Some((site, detail)) = report {
-            let (failure, hold) = (Unreported::new(&self.policy.executor, site, detail), hold.clone());
-            let _ = io::spawn_report(move || failure.report(&hold)).await;
+            let (failure, activity) = (Unreported::new(&self.policy.executor, site, detail), activity.clone());
+            let _ = io::spawn_report(move || failure.report(&activity)).await;
         }
         let topology = &self.broker.topology;
         let onward = match &next {
@@ -190,7 +190,7 @@ impl Worker {
     /// False if the delivery has gone back to the broker, or has to.
     async fn forward(&self, message: Message, received: &Received) -> bool {
         while received.delivery.acker.usable() {
-            if self.forwards.insist(message.clone()).await.is_ok() {
+            if self.forwards.send_with_retry(message.clone()).await.is_ok() {
                 return true;
             }
             if offhand_core::is_shutting_down() {
@@ -207,7 +207,7 @@ impl Worker {
         if self.broker.topology.is_reply_queue(queue.as_str()) {
             let (properties, body) = reply.write(id.clone());
             if let Err(error) =
-                self.replies.offer(Message { queue: queue.clone(), properties, body: body.into() }).await
+                self.replies.send_once(Message { queue: queue.clone(), properties, body: body.into() }).await
             {
                 self.broker.warn_once(format!("a reply {error}"));
             }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use offhand_core::hooks::DEFAULT_EXECUTOR as DEFAULT;
+use offhand_core::hooks::settings::DEFAULT_EXECUTOR as DEFAULT;
 
 use super::aliases::{Alias, BOOT_KEYS, UNBOUNDED_QUEUE};
 use super::findings::Findings;

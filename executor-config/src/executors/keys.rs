@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use offhand_core::Config;
-use offhand_core::hooks::{Options, SETTINGS, Setting};
+use offhand_core::hooks::settings::{Options, SETTINGS, Setting};
 
 use super::remote::{BrokerUrl, Remote};
 use super::syntax::{self, NONE};

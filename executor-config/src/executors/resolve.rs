@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use offhand_core::Kind;
-use offhand_core::hooks::{DEFAULT_EXECUTOR, Options};
+use offhand_core::hooks::settings::{DEFAULT_EXECUTOR, Options};
 
 use super::aliases::{Alias, Meaning};
 use super::findings::Findings;

@@ -3,7 +3,7 @@
 use std::mem::discriminant;
 use std::time::Duration;
 
-use offhand_core::hooks::{Options, Value};
+use offhand_core::hooks::settings::{Options, Value};
 use offhand_core::{Config, Kind, QueueCapacity, RejectionPolicy};
 
 use super::remote::Role;

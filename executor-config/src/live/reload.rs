@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use offhand_core::hooks::{Registry, faults_in_change, reconfigure};
+use offhand_core::hooks::settings::{Registry, faults_in_change, reconfigure};
 use offhand_core::{Config, Executor};
 
 use super::applied::Applied;

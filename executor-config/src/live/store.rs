@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use offhand_core::hooks::{
+use offhand_core::hooks::settings::{
     DEFAULT_EXECUTOR, Definition, ExecutorEntry, Options, Plan, Registry, options_of, options_of_mut, problem_of,
-    problem_of_all, problem_of_none, warn,
+    problem_of_all, problem_of_none,
 };
+use offhand_core::hooks::warn;
 use offhand_core::{BoxError, Executor, ExecutorBuilder};
 
 use super::EffectiveSettings;

@@ -10,7 +10,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use offhand_core::hooks::Registry;
+use offhand_core::hooks::settings::Registry;
 
 use super::reload::Reloaded;
 use super::store::SettingsStore;

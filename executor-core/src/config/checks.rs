@@ -2,7 +2,7 @@
 
 use super::table::{Config, Options, SETTINGS, Setting, with_defaults};
 use super::values::{Kind, QueueCapacity};
-use crate::engine::RejectionPolicy;
+use crate::policy::RejectionPolicy;
 
 /// This is more threads than operating systems allow a process by default.
 const MAX_CORE_SIZE: usize = 32_768;

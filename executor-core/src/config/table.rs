@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use super::values::{Kind, QueueCapacity};
-use crate::engine::RejectionPolicy;
+use crate::policy::RejectionPolicy;
 use crate::sys::cores;
 
 const DEFAULT_CORE_SIZE: usize = 8;
@@ -35,6 +35,7 @@ macro_rules! settings {
         /// An executor's settings, with the defaults filled in. The fields are named for the methods of
         /// [`ExecutorBuilder`](crate::ExecutorBuilder), which explain them.
         #[derive(Clone, Debug)]
+        #[cfg_attr(feature = "serde", derive(serde::Serialize))]
         #[non_exhaustive]
         pub struct Config {
             $($(#[$doc])* pub $name: $type,)*

@@ -2,6 +2,7 @@
 
 /// What runs an executor's calls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "kebab-case"))]
 #[non_exhaustive]
 pub enum Kind {
     /// Worker threads that share a queue.
@@ -18,6 +19,7 @@ pub enum Kind {
 
 /// How many calls may wait.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "kebab-case"))]
 pub enum QueueCapacity {
     /// At most this many. Zero means direct hand-off.
     Bounded(usize),

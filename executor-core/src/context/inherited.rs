@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use super::runtime_scope;
 use crate::ids::ScopeId;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -23,7 +24,8 @@ thread_local! {
 impl Inherited {
     #[inline]
     pub(crate) fn current() -> Self {
-        INHERITED.get()
+        let inherited = INHERITED.get();
+        Self { scope: inherited.scope.or_else(runtime_scope::current), ..inherited }
     }
 
     pub(crate) fn in_scope(scope: ScopeId) -> Self {

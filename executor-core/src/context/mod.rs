@@ -2,6 +2,7 @@
 
 mod decorator;
 mod inherited;
+mod runtime_scope;
 mod span;
 mod stopwatch;
 
@@ -11,6 +12,7 @@ pub use decorator::carry_task_local;
 pub(crate) use decorator::{Decorator, decorator};
 pub use decorator::{Task, carry};
 pub(crate) use inherited::Inherited;
+pub(crate) use runtime_scope::RuntimeLink;
 pub(crate) use span::CallSpan;
 pub(crate) use stopwatch::{Stopwatch, WarnAfter};
 pub use stopwatch::{TimeRecorder, TimedCall};

@@ -1,117 +1,211 @@
-//! The machinery behind every kind of executor.
+//! One executor's shared state, and the seam through which it reaches its backend.
 //!
-//! A call comes in through `intake`, waits in the `queue`, and is run either by a worker of the
-//! `pool` or as a job that `launch` hands to something else. Both end in `run`. `waiting` keeps
-//! tasks that wait for each other from deadlocking.
+//! The engine keeps the books: what waits, what runs, and who has to be woken. It runs no call
+//! itself. All changes go through [`Engine::update`], which wakes whoever a change concerns.
 
-mod intake;
-mod launch;
-mod lifecycle;
-pub(crate) mod live;
-mod observer;
-mod pool;
-mod queue;
-mod run;
-mod seat;
+mod backend;
+mod exemption;
+mod instruments;
+mod outcomes;
+mod registry;
+mod saturation;
+mod slots;
 mod state;
-mod stats;
-mod threads;
-pub(crate) mod waiting;
+mod suspended;
+mod waiter;
+mod waiters;
+mod worker_stats;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use std::task::Waker;
 
+pub(crate) use backend::{Backend, Lender, Loan, NotAdmitted, SharedThreads, StandIn, ThreadStats};
 use crossbeam_utils::CachePadded;
+use crossbeam_utils::atomic::AtomicCell;
+pub(crate) use exemption::{ActivityGuard, DrainExemption};
+use instruments::Instruments;
+pub(crate) use instruments::on_change;
+use outcomes::Outcomes;
+use registry::Registry;
+pub use saturation::Saturation;
+pub(crate) use slots::{Activity, CallFrame, Excuse, Role, RunKey};
+pub(crate) use state::{Admitted, Denial, Load, Overflow, Phase, Request, State};
+pub(crate) use suspended::{Suspended, SuspendedBodies};
+pub(crate) use waiter::Waiter;
+pub(crate) use waiters::{Condition, Ticket};
+pub(crate) use worker_stats::{Progress, WorkerStats};
 
-pub(crate) use intake::RoomWait;
-pub use intake::{RejectedCall, RejectionPolicy};
-pub(crate) use launch::Adapter;
-pub use launch::Job;
-pub(crate) use lifecycle::{Absence, Goal, Hold, Leftovers};
-pub use observer::{Observer, Probe, observe};
-pub(crate) use queue::cancel;
-pub(crate) use run::Refusal;
-pub(crate) use seat::as_drainer;
-pub use seat::{is_cancelled, is_shutting_down, is_task, must_not_stall};
-pub use stats::{RunningTask, Stats};
-pub use threads::ThreadBody;
-pub(crate) use threads::{ThreadFactory, detach_this_thread, join_threads_of_ended_executors};
-
-pub(crate) use crate::config::{Config, Kind, QueueCapacity};
+use crate::config::Config;
 use crate::context::Decorator;
 use crate::failure::Reporter;
-use crate::ids::ExecutorId;
-use crate::ids::ScopeId;
-use crate::sync::{Alerts, Channel, Wakeups};
-use crate::task::TaskRef;
+use crate::ids::{ExecutorId, ScopeId};
+use crate::queue::Injector;
+use crate::sync::shim::{Mutex, lock};
+use crate::sys::unwind::contain;
+use crate::wait;
 
-/// All that an engine is made from.
-pub(crate) struct Blueprint {
+/// It holds each engine until that has terminated, so a queued or running call's executor is always here.
+static ENGINES: Registry<Engine> = Registry::new();
+
+pub(crate) fn find(id: ExecutorId) -> Option<Arc<Engine>> {
+    ENGINES.find(id)
+}
+
+/// The engines that have not terminated, oldest first.
+pub(crate) fn all() -> Vec<Arc<Engine>> {
+    ENGINES.all()
+}
+
+/// All that an engine is made from, apart from its backend.
+pub(crate) struct EngineSpec {
     pub(crate) config: Config,
     pub(crate) reporter: Arc<Reporter>,
-    pub(crate) thread_factory: Option<ThreadFactory>,
     pub(crate) decorators: Vec<Decorator>,
-    /// Present exactly for `Kind::Adapter`.
-    pub(crate) adapter: Option<Adapter>,
     pub(crate) scope: Option<ScopeId>,
 }
 
-/// What callers write, what workers write and what is only read lie on separate cache lines.
 pub(crate) struct Engine {
-    wakeups: CachePadded<Wakeups>,
-    alerts: CachePadded<Alerts>,
-    state: CachePadded<Mutex<state::State>>,
-    outcomes: CachePadded<stats::Outcomes>,
-    channel: Channel<TaskRef>,
-    pub(crate) id: ExecutorId,
-    pub(crate) reporter: Arc<Reporter>,
-    pub(crate) scope: Option<ScopeId>,
-    /// `None` for a pool, whose workers fetch their own calls.
-    launcher: Option<launch::Launcher>,
-    threads: threads::ThreadSource,
-    decorators: Vec<Decorator>,
-    timed: bool,
-    clock: observer::Clock,
+    state: CachePadded<Mutex<State>>,
+    outcomes: CachePadded<Outcomes>,
+    suspended: CachePadded<SuspendedBodies>,
+    id: ExecutorId,
+    scope: Option<ScopeId>,
+    /// A copy of the state's, which running bodies read without the lock.
+    phase: AtomicCell<Phase>,
+    injector: Arc<Injector>,
+    instruments: Instruments,
+    saturation: Saturation,
+    backend: Box<dyn Backend>,
 }
 
 impl Engine {
-    pub(crate) fn start(blueprint: Blueprint) -> Arc<Self> {
-        let engine = live::register(|id| Self::new(id, blueprint));
-        engine.meet_observer();
-        engine.prestart();
-        engine
-    }
-
-    fn new(id: ExecutorId, blueprint: Blueprint) -> Arc<Self> {
-        Arc::new(Self {
-            wakeups: CachePadded::default(),
-            alerts: CachePadded::default(),
-            outcomes: CachePadded::default(),
-            channel: Channel::new(),
-            id,
-            launcher: launch::Launcher::of(id, &blueprint),
-            threads: threads::ThreadSource::new(id, &blueprint),
-            timed: blueprint.config.timing,
-            clock: observer::Clock::new(&blueprint.reporter.executor, &blueprint.config),
-            reporter: blueprint.reporter,
-            scope: blueprint.scope,
-            decorators: blueprint.decorators,
-            state: CachePadded::new(Mutex::new(state::State::new(blueprint.config))),
+    /// Makes an engine, and lists it until it terminates.
+    pub(crate) fn register(
+        spec: EngineSpec,
+        backend: impl FnOnce(ExecutorId, &Config) -> Box<dyn Backend>,
+    ) -> Arc<Self> {
+        ENGINES.insert(|id| {
+            let backend = backend(id, &spec.config);
+            Self::new(id, spec, backend)
         })
     }
 
+    pub(crate) fn new(id: ExecutorId, spec: EngineSpec, backend: Box<dyn Backend>) -> Arc<Self> {
+        let instruments = Instruments::new(&spec.reporter.executor, &spec.config, spec.decorators);
+        let state = State::new(id, spec.config);
+        Arc::new(Self {
+            id,
+            scope: spec.scope,
+            phase: AtomicCell::new(Phase::Open),
+            injector: state.queue().injector().clone(),
+            state: CachePadded::new(Mutex::new(state)),
+            outcomes: CachePadded::new(Outcomes::new(spec.reporter)),
+            suspended: CachePadded::default(),
+            instruments,
+            saturation: Saturation::default(),
+            backend,
+        })
+    }
+
+    #[inline]
+    pub(crate) fn id(&self) -> ExecutorId {
+        self.id
+    }
+
     pub(crate) fn name(&self) -> &Arc<str> {
-        &self.reporter.executor
+        &self.outcomes.reporter().executor
     }
 
-    fn is_pool(&self) -> bool {
-        self.launcher.is_none()
+    pub(crate) fn scope(&self) -> Option<ScopeId> {
+        self.scope
     }
 
-    /// Finds threads for calls that wait although there is a place for them.
-    fn dispatch_backlog(self: &Arc<Self>) {
-        match &self.launcher {
-            None => self.staff(),
-            Some(launcher) => launcher.launch_backlog(self),
+    #[inline]
+    pub(crate) fn phase(&self) -> Phase {
+        self.phase.load()
+    }
+
+    #[inline]
+    pub(crate) fn injector(&self) -> &Injector {
+        &self.injector
+    }
+
+    #[inline]
+    pub(crate) fn instruments(&self) -> &Instruments {
+        &self.instruments
+    }
+
+    pub(crate) fn outcomes(&self) -> &Outcomes {
+        &self.outcomes
+    }
+
+    pub(crate) fn suspended(&self) -> &SuspendedBodies {
+        &self.suspended
+    }
+
+    pub(crate) fn saturation(&self) -> &Saturation {
+        &self.saturation
+    }
+
+    pub(crate) fn backend(&self) -> &dyn Backend {
+        &*self.backend
+    }
+
+    /// It wakes nobody, so it is safe under other locks.
+    pub(crate) fn read<R>(&self, look: impl FnOnce(&State) -> R) -> R {
+        look(&lock(&self.state))
+    }
+
+    /// Changes the state under the lock, and then wakes whoever can go on because of the change.
+    /// Wakers are user code, so the caller must hold no other lock.
+    pub(crate) fn update<R>(&self, change: impl FnOnce(&mut State) -> R) -> R {
+        let mut state = lock(&self.state);
+        let result = change(&mut state);
+        let wakes = state.settle(|state| self.backend.can_add_worker(state));
+        if self.phase() != state.phase() {
+            self.phase.store(state.phase());
         }
+        drop(state);
+
+        match wakes.workers {
+            state::WakeWorkers::None => {}
+            state::WakeWorkers::One => self.injector.idle().notify_one(),
+            state::WakeWorkers::All => self.injector.idle().notify_all(),
+        }
+        if wakes.has_terminated {
+            ENGINES.remove(self.id);
+            self.backend.terminate();
+        }
+        if wakes.may_close_cycle {
+            wait::recheck(self.id);
+        }
+        wakes.wakers.into_iter().for_each(|waker: Waker| contain(|| waker.wake()));
+        instruments::notify_changed();
+        result
+    }
+
+    /// As [`update`](Self::update), for a change that may let waiting calls begin.
+    pub(crate) fn update_and_dispatch<R>(self: &Arc<Self>, change: impl FnOnce(&mut State) -> R) -> R {
+        let result = self.update(change);
+        self.backend.dispatch(self);
+        result
+    }
+
+    /// Whether a call would be admitted within the queue's bound.
+    pub(crate) fn has_room(&self) -> bool {
+        self.read(|state| self.backend.can_add_worker(state) || state.fits(state.load(), Overflow::None))
+    }
+}
+
+/// The process's executors, as the graph of waits sees them.
+pub(crate) struct Engines;
+
+impl wait::Executors for Engines {
+    fn is_blocked(&self, executor: ExecutorId, waiting_tasks: usize) -> bool {
+        find(executor).is_some_and(|engine| engine.read(|state| state.is_blocked_by(waiting_tasks)))
+    }
+
+    fn has_room(&self, executor: ExecutorId) -> bool {
+        find(executor).is_some_and(|engine| engine.has_room())
     }
 }

@@ -1,268 +1,449 @@
-//! What the executor's lock guards, and what follows from it.
+//! What the executor's lock guards, and the rules that span its parts.
+//!
+//! Every method that takes room away revokes the permits itself, so no caller has to remember to.
 
-use std::collections::{BTreeMap, VecDeque};
-use std::ops::{Deref, DerefMut};
-use std::sync::{Arc, MutexGuard};
+use std::sync::Arc;
 use std::task::Waker;
+use std::time::Instant;
 
-use slab::Slab;
+use super::slots::{Activity, CallFrame, Excuse, Role, RunKey, RunningCall, Slots};
+use super::waiters::{Condition, Ticket, Waiters};
+use super::worker_stats::{Progress, WorkerStats};
+use crate::config::{Config, Kind};
+use crate::exit_state::{self, OutsideCall};
+use crate::ids::ExecutorId;
+use crate::policy::RejectionPolicy;
+use crate::queue::Queue;
+use crate::sync::WorkerFlags;
+use crate::sys::os::OsThread;
+use crate::task::{Arrival, Claim};
 
-use super::intake::Ticket;
-use super::launch::{Guest, Spare};
-use super::lifecycle::{Absences, Goal};
-use super::pool::Worker;
-use super::run::Progress;
-use super::waiting::Place;
-use super::{Config, Engine};
-use crate::sync::{Alert, Cursor, Sleepers};
-use crate::sys::lock;
-use crate::sys::park::Deadline;
-use crate::sys::unwind::contain;
-use crate::task::TaskRef;
-
-/// Moves forward only.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Phase {
+/// An executor's life cycle. It moves forward only.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(u8)]
+pub(crate) enum Phase {
     Open,
-    /// Open, but the exit drain has begun, so there is no more pausing.
+    /// A drain has begun. The executor still accepts calls, and cannot be paused.
     Draining,
-    /// Refuses new calls, and runs the queued ones.
+    /// It refuses new calls, and runs the queued ones.
     Closed,
-    /// Refuses new calls and queued ones.
+    /// It also refuses the queued ones, and running bodies see `is_cancelled()`.
     Stopped,
+    /// It also drops running `async` bodies.
+    Aborted,
+    /// A drain has reported what is left, and no drain waits for it again.
+    GivenUp,
 }
 
-pub(super) struct State {
-    pub(super) config: Config,
-    pub(super) phase: Phase,
-    pub(super) paused: bool,
-    pub(super) terminated: bool,
-
-    /// Admitted calls that did not go through the channel.
-    pub(super) admitted_directly: u64,
-    /// Admitted calls that no longer wait, but for those in the tallies of live workers.
-    pub(super) departed: u64,
-    /// Finished calls, but for those in the tallies of live workers.
-    pub(super) completed: u64,
-    /// The queue's oldest part; all of it, for an executor that is not a pool.
-    pub(super) front: VecDeque<TaskRef>,
-    pub(super) cursor: Cursor,
-
-    pub(super) workers: Vec<Arc<Worker>>,
-    pub(super) sleepers: Sleepers<Arc<Worker>>,
-    pub(super) largest_pool_size: usize,
-    /// Set after a thread failed to start.
-    pub(super) no_spawn_until: Option<Deadline>,
-
-    /// Calls that were handed to the launcher and have not begun. They still count as waiting.
-    pub(super) handed_over: Slab<TaskRef>,
-    /// Calls that run anywhere but on a worker.
-    pub(super) guests: Slab<Guest>,
-    /// The running guests that count against `max_size`.
-    pub(super) placed_guests: usize,
-    pub(super) launching_backlog: bool,
-    /// Jobs that came up during a pause, and so lead `front` again.
-    pub(super) returned_jobs: usize,
-    pub(super) spares: Vec<Spare>,
-    /// Places that wait for the end of a pause, to be lent.
-    pub(super) paused_places: Vec<Arc<Place>>,
-
-    pub(super) holds: usize,
-    /// The threads that are refusing queued calls.
-    pub(super) refusing: usize,
-    pub(super) absences: Absences,
-    pub(super) room_waiters: BTreeMap<Ticket, Waker>,
-    pub(super) watchers: Vec<(Goal, Waker)>,
-    pub(super) warned_of_overflow: bool,
+/// How far past its bound a call may fill the queue.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Overflow {
+    None,
+    /// The caller is async, and a short burst should not stall it.
+    Burst,
+    /// Waiting would be a deadlock, or the caller bounds its own calls.
+    Unlimited,
 }
 
+impl Overflow {
+    pub(crate) const BURST: usize = 1024;
+}
+
+/// Who asks for a call to be admitted.
+#[derive(Clone, Copy)]
+pub(crate) struct Request {
+    /// The arrival of the task that makes the call. `None` for a call from outside.
+    pub(crate) from_task: Option<Arrival>,
+    pub(crate) overflow: Overflow,
+}
+
+pub(crate) struct Admitted {
+    pub(crate) load: Load,
+    /// The call that `DiscardOldest` took out of the queue for this one.
+    pub(crate) evicted: Option<Claim>,
+}
+
+pub(crate) enum Denial {
+    Full(RejectionPolicy),
+    ShutDown,
+    /// The caller is the main thread, and a signal's drain has begun.
+    Hold,
+    /// Another thread is in the middle of a step, after which there will be room.
+    TryAgain,
+}
+
+/// One reading of how busy an executor is. Calls may be admitted and finish meanwhile.
+#[derive(Clone, Copy)]
+pub(crate) struct Load {
+    pub(crate) admitted: u64,
+    pub(crate) late_admitted: u64,
+    pub(crate) completed: u64,
+    /// Of the completed calls, those that held a slot of their own.
+    pub(crate) completed_in_slots: u64,
+    /// The calls that are admitted and have not begun, whether queued or on their way to a thread.
+    pub(crate) waiting: usize,
+    /// The slots in which a body runs.
+    pub(crate) occupied: usize,
+    /// The slots that can take a waiting call now.
+    pub(crate) free: usize,
+    /// All that has begun and is not quite over.
+    busy: usize,
+    /// The part of `waiting` and `busy` that came during a drain.
+    late: usize,
+}
+
+pub(super) enum WakeWorkers {
+    None,
+    One,
+    All,
+}
+
+/// What has to happen once the lock is released.
+pub(super) struct Wakes {
+    pub(super) wakers: Vec<Waker>,
+    pub(super) workers: WakeWorkers,
+    pub(super) may_close_cycle: bool,
+    pub(super) has_terminated: bool,
+}
+
+/// How much has changed since the state was last settled.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Change {
+    CallsOnly,
+    WorkerLeft,
+    /// Something that sleeping workers and blocked callers have based a decision on.
+    Rules,
+}
+
+pub(crate) struct State {
+    id: ExecutorId,
+    config: Config,
+    phase: Phase,
+    paused: bool,
+    terminated: bool,
+    queue: Queue,
+    slots: Slots,
+    waiters: Waiters,
+    /// The running tasks that have had to make room on this, their own executor.
+    feeders: usize,
+    change: Change,
+}
+
+/// Questions.
 impl State {
-    pub(super) fn new(config: Config) -> Self {
+    pub(crate) fn config(&self) -> &Config {
+        &self.config
+    }
+
+    pub(crate) fn phase(&self) -> Phase {
+        self.phase
+    }
+
+    pub(crate) fn queue(&self) -> &Queue {
+        &self.queue
+    }
+
+    pub(crate) fn slots(&self) -> &Slots {
+        &self.slots
+    }
+
+    pub(crate) fn is_paused(&self) -> bool {
+        self.paused
+    }
+
+    pub(crate) fn is_closed(&self) -> bool {
+        self.phase >= Phase::Closed
+    }
+
+    /// Whether no call may begin.
+    pub(crate) fn is_halted(&self) -> bool {
+        self.paused || self.phase >= Phase::Stopped
+    }
+
+    pub(crate) fn is_terminated(&self) -> bool {
+        self.terminated
+    }
+
+    pub(crate) fn has_feeders(&self) -> bool {
+        self.feeders > 0
+    }
+
+    /// `max_size`, and a replacement for each task that a drain does not wait for.
+    pub(crate) fn max_slots(&self) -> usize {
+        self.config.max_size + self.slots.excused_slots()
+    }
+
+    pub(crate) fn has_surplus_workers(&self) -> bool {
+        self.slots.workers() > self.max_slots()
+    }
+
+    pub(crate) fn queue_limit(&self) -> usize {
+        self.config.queue_capacity.limit().unwrap_or(usize::MAX)
+    }
+
+    pub(crate) fn load(&self) -> Load {
+        let slots = self.slots.counts();
+        let queue = self.queue.counts(slots.started_by_workers);
+        let threads = if self.config.kind == Kind::Pool { self.slots.workers() } else { usize::MAX };
+        Load {
+            admitted: queue.admitted,
+            late_admitted: queue.late_admitted,
+            completed: slots.completed,
+            completed_in_slots: slots.completed_in_slots,
+            waiting: queue.waiting,
+            occupied: slots.occupied,
+            free: if self.paused { 0 } else { threads.min(self.max_slots()).saturating_sub(slots.occupied) },
+            busy: slots.busy,
+            late: queue.late_waiting + slots.late_busy,
+        }
+    }
+
+    /// How many more calls fit without another worker.
+    pub(crate) fn room(&self, load: Load) -> usize {
+        self.queue_limit().saturating_add(load.free).saturating_sub(load.waiting)
+    }
+
+    /// How many calls wait beyond the queue's bound.
+    pub(crate) fn excess(&self, load: Load) -> usize {
+        load.waiting.saturating_sub(self.queue_limit().saturating_add(load.free))
+    }
+
+    /// A call beyond the capacity that has a free slot belongs to that slot, and not to the queue.
+    pub(crate) fn active_and_queued(&self, load: Load) -> (usize, usize) {
+        let handed_off = load.waiting.saturating_sub(self.queue_limit()).min(load.free);
+        (load.occupied + handed_off, load.waiting - handed_off)
+    }
+
+    pub(crate) fn fits(&self, load: Load, overflow: Overflow) -> bool {
+        match overflow {
+            Overflow::None => self.room(load) > 0,
+            Overflow::Burst => self.excess(load) < Overflow::BURST,
+            Overflow::Unlimited => true,
+        }
+    }
+
+    /// Whether calls may skip the lock. During a drain each one has to be told early from late.
+    pub(crate) fn may_grant_permits(&self) -> bool {
+        !self.paused && self.phase == Phase::Open && !exit_state::phase().is_draining()
+    }
+
+    pub(crate) fn holds(&self, condition: Condition, load: Load, can_add_worker: bool) -> bool {
+        let (exiting, draining) = (self.slots.excused(Excuse::Exiting), self.slots.excused(Excuse::Draining));
+        let has_room = |overflow| self.is_closed() || can_add_worker || self.fits(load, overflow);
+        match condition {
+            Condition::Room | Condition::RoomForFuture => has_room(Overflow::None),
+            Condition::RoomForBurst => has_room(Overflow::Burst),
+            Condition::Idle => load.waiting == 0 && load.busy <= exiting,
+            Condition::IdleButForDrains => load.waiting == 0 && load.busy <= exiting + draining,
+            Condition::EarlyWorkDone => load.waiting + load.busy <= load.late + exiting + draining,
+            Condition::Terminated => self.terminated,
+            Condition::NotPaused => !self.paused,
+        }
+    }
+
+    pub(super) fn is_blocked_by(&self, waiting_tasks: usize) -> bool {
+        let held = self.slots.workers() + self.slots.held_off_worker() + self.queue.reservations();
+        let is_wanted = || self.waiters.any_wants_room() || self.queue.has_entries();
+        !self.is_halted() && waiting_tasks + self.slots.excused_slots() >= held && is_wanted()
+    }
+
+    /// Whether a waiter is in line, and has not been woken.
+    pub(crate) fn is_enlisted(&self, ticket: Ticket) -> bool {
+        self.waiters.contains(ticket)
+    }
+}
+
+/// Changes.
+impl State {
+    pub(super) fn new(id: ExecutorId, config: Config) -> Self {
         Self {
+            id,
             config,
             phase: Phase::Open,
             paused: false,
             terminated: false,
-            admitted_directly: 0,
-            departed: 0,
-            completed: 0,
-            front: VecDeque::new(),
-            cursor: Cursor::default(),
-            workers: Vec::new(),
-            sleepers: Sleepers::default(),
-            largest_pool_size: 0,
-            no_spawn_until: None,
-            handed_over: Slab::new(),
-            guests: Slab::new(),
-            placed_guests: 0,
-            launching_backlog: false,
-            returned_jobs: 0,
-            spares: Vec::new(),
-            paused_places: Vec::new(),
-            holds: 0,
-            refusing: 0,
-            absences: Absences::default(),
-            room_waiters: BTreeMap::new(),
-            watchers: Vec::new(),
-            warned_of_overflow: false,
+            queue: Queue::new(),
+            slots: Slots::default(),
+            waiters: Waiters::default(),
+            feeders: 0,
+            change: Change::CallsOnly,
         }
     }
 
-    pub(super) fn is_closed(&self) -> bool {
-        self.phase >= Phase::Closed
+    pub(crate) fn queue_mut(&mut self) -> &mut Queue {
+        &mut self.queue
     }
 
-    pub(super) fn is_halted(&self) -> bool {
-        self.paused || self.phase == Phase::Stopped
-    }
-
-    /// `max_size`, and a replacement for each task that waits for a drain.
-    pub(super) fn max_places(&self) -> usize {
-        self.config.max_size + self.absences.places
-    }
-
-    pub(super) fn has_surplus_workers(&self) -> bool {
-        self.workers.len() > self.max_places()
-    }
-
-    pub(super) fn queue_limit(&self) -> usize {
-        self.config.queue_capacity.limit().unwrap_or(usize::MAX)
-    }
-}
-
-/// One reading of how busy an executor is. Calls may be admitted and finish meanwhile.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Load {
-    pub(super) admitted: u64,
-    pub(super) completed: u64,
-    /// Admitted and not begun, whether queued or on the way to a thread.
-    pub(super) waiting: usize,
-    /// Places in which a body runs.
-    pub(super) occupied: usize,
-    /// Places that can take a waiting call now.
-    pub(super) free: usize,
-    /// All that has begun and is not quite over.
-    pub(super) busy: usize,
-}
-
-/// The state, locked. Unlocking passes every change on: to the alerts, and to those who wait.
-pub(super) struct Locked<'a> {
-    pub(super) engine: &'a Engine,
-    state: Option<MutexGuard<'a, State>>,
-    /// A waker may be user code, so they fire after unlocking.
-    to_wake: Vec<Waker>,
-}
-
-impl Engine {
-    pub(super) fn lock(&self) -> Locked<'_> {
-        Locked { engine: self, state: Some(lock(&self.state)), to_wake: Vec::new() }
-    }
-
-    /// Looks without passing anything on, so it is safe under other locks.
-    pub(super) fn peek<R>(&self, look: impl FnOnce(&Locked<'_>) -> R) -> R {
-        let mut state = self.lock();
-        let seen = look(&state);
-        state.state = None;
-        seen
-    }
-
-    /// Locks for a change that may take room away, or that needs a final count of admitted calls.
-    pub(super) fn lock_exclusively(&self) -> Locked<'_> {
-        let state = self.lock();
-        self.channel.revoke();
-        state
-    }
-}
-
-impl Locked<'_> {
-    pub(super) fn load(&self) -> Load {
-        let mut load = Load {
-            completed: self.completed,
-            occupied: self.placed_guests,
-            busy: self.guests.len() + self.holds + self.refusing,
-            ..Load::default()
+    /// Whether new work may begin, and whether it then counts as early or late.
+    pub(crate) fn accept(&mut self, from_task: Option<Arrival>) -> Result<Arrival, Denial> {
+        self.queue.revoke_permits();
+        let arrival = match from_task.ok_or_else(exit_state::outside_call) {
+            Ok(inherited) => inherited,
+            Err(OutsideCall::Accept(_)) if self.phase >= Phase::Draining => Arrival::Late,
+            Err(OutsideCall::Accept(arrival)) => arrival,
+            Err(OutsideCall::Refuse) => return Err(Denial::ShutDown),
+            Err(OutsideCall::Hold) => return Err(Denial::Hold),
         };
-        let mut departed = self.departed;
-        for worker in &self.workers {
-            let (finished, progress) = worker.tally.read();
-            let running = progress == Progress::Running;
-            load.completed += finished;
-            load.occupied += usize::from(running);
-            load.busy += usize::from(progress != Progress::Idle);
-            departed += finished + u64::from(running);
+        if self.is_closed() { Err(Denial::ShutDown) } else { Ok(arrival) }
+    }
+
+    /// Decides on a call. If it is admitted, the backend must queue or start it under the same lock.
+    pub(crate) fn admit(&mut self, claim: &Claim, request: Request, can_add_worker: bool) -> Result<Admitted, Denial> {
+        let arrival = self.accept(request.from_task)?;
+        let load = self.load();
+        let evicted = match &self.config.rejection_policy {
+            _ if can_add_worker || self.fits(load, request.overflow) => None,
+            // With nothing to evict, a worker is just taking the last call.
+            RejectionPolicy::DiscardOldest => Some(self.queue.evict_oldest().ok_or(Denial::TryAgain)?),
+            policy => return Err(Denial::Full(policy.clone())),
+        };
+        claim.assign(self.id, arrival);
+        Ok(Admitted { load, evicted })
+    }
+
+    /// Returns the settings from before, whose policy is user code and must drop outside the lock.
+    pub(crate) fn set_config(&mut self, config: Config) -> Config {
+        self.change_rules();
+        std::mem::replace(&mut self.config, config)
+    }
+
+    pub(crate) fn set_paused(&mut self, paused: bool) {
+        self.change_rules();
+        self.paused = paused && self.phase == Phase::Open;
+    }
+
+    pub(crate) fn advance_to(&mut self, phase: Phase) {
+        self.change_rules();
+        (self.phase, self.paused) = (self.phase.max(phase), false);
+    }
+
+    /// Has every sleeping worker and blocked caller look again.
+    pub(crate) fn change_rules(&mut self) {
+        self.queue.revoke_permits(); // The closer's revocation.
+        self.change = Change::Rules;
+    }
+
+    /// `first_call`, which must have been admitted, counts as running from now on.
+    pub(crate) fn add_worker(&mut self, first_call: Option<&Claim>) -> Arc<WorkerStats> {
+        let worker = self.slots.add_worker(self.config.timing);
+        if let Some(claim) = first_call {
+            self.queue.count_handoff(claim.arrival());
+            worker.begin(0, claim.origin(), claim.arrival());
         }
-        // Read after the tallies, so that it includes every call that they do.
-        load.admitted = self.engine.channel.sent() + self.admitted_directly;
-        load.waiting = (load.admitted - departed) as usize;
-        if !self.paused {
-            let threads = if self.engine.is_pool() { self.workers.len() } else { usize::MAX };
-            load.free = threads.min(self.max_places()).saturating_sub(load.occupied);
+        worker
+    }
+
+    pub(crate) fn remove_worker(&mut self, worker: &Arc<WorkerStats>) {
+        self.queue.revoke_permits();
+        self.slots.remove_worker(worker);
+        self.change = self.change.max(Change::WorkerLeft);
+    }
+
+    /// Removes an idle worker, unless a call waits that it might be needed for.
+    pub(crate) fn try_retire_worker(&mut self, worker: &Arc<WorkerStats>) -> bool {
+        self.queue.revoke_permits(); // The leaver's revocation.
+        let nothing_waits = self.load().waiting == 0; // The leaver's count.
+        // A resume starts workers for whatever waits.
+        let may_leave = nothing_waits || self.paused || self.has_surplus_workers();
+        if may_leave {
+            self.remove_worker(worker);
         }
-        load
+        may_leave
     }
 
-    /// How many more calls fit, without another worker.
-    pub(super) fn room(&self, load: Load) -> usize {
-        self.queue_limit().saturating_add(load.free).saturating_sub(load.waiting)
-    }
-
-    pub(super) fn wake(&mut self, waker: impl Into<Waker>) {
-        self.to_wake.push(waker.into());
-    }
-
-    pub(super) fn wake_one_worker(&mut self) {
-        let wakeups = &self.engine.wakeups;
-        if let Some(worker) = wakeups.wake_one(&mut self.sleepers) {
-            self.wake(worker);
+    /// Records a call that runs anywhere but on a worker.
+    pub(crate) fn begin_call(&mut self, claim: &Claim, frame: &CallFrame, thread: Option<OsThread>) -> RunKey {
+        if frame.role == Role::OnCaller {
+            self.queue.count_unqueued(claim.arrival());
         }
+        self.slots.begin_call(RunningCall {
+            role: frame.role,
+            arrival: claim.arrival(),
+            progress: Progress::Running,
+            origin: claim.origin(),
+            began: self.config.timing.then(Instant::now),
+            thread,
+            outer: frame.outer.clone(),
+        })
     }
 
-    /// Has every sleeping worker and blocked caller look at the state again.
-    pub(super) fn wake_everyone(&mut self) {
-        let wakeups = &self.engine.wakeups;
-        while let Some(worker) = wakeups.wake_newest(&mut self.sleepers) {
-            self.wake(worker);
+    pub(crate) fn attach_to_this_thread(&mut self, key: &RunKey) {
+        self.slots.attach_to_this_thread(key);
+    }
+
+    pub(crate) fn advance_call(&mut self, key: &RunKey, progress: Progress) {
+        self.slots.advance_call(key, progress);
+    }
+
+    pub(super) fn begin_activity(&mut self, activity: Activity, arrival: Arrival) {
+        self.queue.count_unqueued(arrival);
+        self.slots.begin_activity(activity, arrival);
+    }
+
+    pub(super) fn end_activity(&mut self, activity: Activity, arrival: Arrival) {
+        self.slots.end_activity(activity, arrival);
+    }
+
+    pub(super) fn count_excused(&mut self, role: Role, excuse: Excuse, step: fn(&mut usize)) {
+        self.change_rules();
+        self.slots.count_excused(role, excuse, step);
+    }
+
+    pub(crate) fn add_feeder(&mut self) {
+        if self.feeders == 0 {
+            self.change_rules();
         }
-        let waiters = std::mem::take(&mut self.room_waiters);
-        self.to_wake.extend(waiters.into_values());
+        self.feeders += 1;
     }
 
-    fn publish_alerts(&self) {
-        let alert = Alert::NONE
-            .with(Alert::HALTED, self.is_halted())
-            .with(Alert::FRONT, !self.front.is_empty())
-            .with(Alert::SURPLUS, self.has_surplus_workers())
-            .with(Alert::ROOM_WANTED, !self.room_waiters.is_empty());
-        self.engine.alerts.set(alert);
+    pub(crate) fn remove_feeder(&mut self) {
+        self.feeders -= 1;
     }
-}
 
-impl Deref for Locked<'_> {
-    type Target = State;
-
-    fn deref(&self) -> &State {
-        self.state.as_ref().expect("locked until drop")
+    /// Returns the waker that was there before.
+    pub(super) fn enlist(&mut self, condition: Condition, ticket: &mut Option<Ticket>, waker: Waker) -> Option<Waker> {
+        let ticket = *ticket.get_or_insert_with(|| self.waiters.new_ticket(condition));
+        self.waiters.insert(ticket, waker)
     }
-}
 
-impl DerefMut for Locked<'_> {
-    fn deref_mut(&mut self) -> &mut State {
-        self.state.as_mut().expect("locked until drop")
+    pub(super) fn delist(&mut self, ticket: Ticket) -> Option<Waker> {
+        self.waiters.remove(ticket)
     }
-}
 
-impl Drop for Locked<'_> {
-    fn drop(&mut self) {
-        if self.state.is_none() {
-            return;
+    /// Ends every update: publishes the workers' flags, and finds whoever can now go on.
+    pub(super) fn settle(&mut self, can_add_worker: impl FnOnce(&Self) -> bool) -> Wakes {
+        let change = std::mem::replace(&mut self.change, Change::CallsOnly);
+        let mut wakers = Vec::new();
+        if change == Change::Rules {
+            self.waiters.take_room_waiters(&mut wakers);
         }
-        self.publish_alerts();
-        let just_terminated = self.notice_goals();
-        self.state = None;
-        super::observer::stir();
-        if just_terminated {
-            self.engine.on_termination();
+        self.publish_flags();
+
+        let may_terminate = self.is_closed() && self.slots.workers() == 0 && !self.terminated;
+        let mut has_terminated = false;
+        if may_terminate || !self.waiters.is_empty() {
+            let (load, can_add_worker) = (self.load(), can_add_worker(self));
+            has_terminated = may_terminate && load.waiting == 0 && load.busy == 0;
+            self.terminated |= has_terminated;
+            let mut waiters = std::mem::take(&mut self.waiters);
+            waiters.take_ready(|condition| self.holds(condition, load, can_add_worker), &mut wakers);
+            self.waiters = waiters;
+            self.publish_flags();
         }
-        self.to_wake.drain(..).for_each(|waker| contain(|| waker.wake()));
+
+        let workers = match self.slots.workers() {
+            0 => WakeWorkers::None,
+            _ if change == Change::Rules => WakeWorkers::All,
+            _ if !self.is_halted() && self.queue.has_entries() => WakeWorkers::One,
+            _ => WakeWorkers::None,
+        };
+        Wakes { wakers, workers, may_close_cycle: change > Change::CallsOnly, has_terminated }
+    }
+
+    fn publish_flags(&self) {
+        let flags = WorkerFlags::NONE
+            .with(WorkerFlags::POP_LOCKED, self.is_halted() || self.has_surplus_workers() || self.queue.needs_lock())
+            .with(WorkerFlags::ROOM_WANTED, self.waiters.any_wants_room());
+        self.queue.injector().flags().set(flags);
     }
 }

@@ -7,12 +7,14 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use super::Executor;
+use crate::backend::{self, Adapter, BackendSpec, Job, ThreadBody, ThreadFactory};
 use crate::config::{Config, Kind, Options, QueueCapacity};
 use crate::context::{Decorator, Task};
-use crate::engine::{Adapter, Blueprint, Engine, Job, RejectionPolicy, ThreadBody, ThreadFactory};
-use crate::exit;
+use crate::engine::{Engine, EngineSpec};
 use crate::failure::{Handler, Reporter};
 use crate::ids::ScopeId;
+use crate::policy::RejectionPolicy;
+use crate::{observe, process};
 
 /// An executor's description. The order of the settings does not matter: they are checked
 /// together, when it is built.
@@ -222,15 +224,14 @@ impl ExecutorBuilder {
     }
 
     pub(crate) fn start(&self, name: &str, config: Config, handler: Handler, scope: Option<ScopeId>) -> Executor {
-        exit::install_hook();
-        Executor::new(Engine::start(Blueprint {
-            config,
-            reporter: Arc::new(Reporter { executor: name.into(), handler }),
-            thread_factory: self.thread_factory.clone(),
-            decorators: self.decorators.clone(),
-            adapter: self.adapter.clone(),
-            scope,
-        }))
+        process::install_hook();
+        let reporter = Arc::new(Reporter { executor: name.into(), handler });
+        let backend = BackendSpec { thread_factory: self.thread_factory.clone(), adapter: self.adapter.clone() };
+        let spec = EngineSpec { config, reporter, decorators: self.decorators.clone(), scope };
+        let engine = Engine::register(spec, |id, config| backend::new(id, config, backend));
+        observe::introduce(&engine);
+        engine.backend().prestart(&engine);
+        Executor::new(engine)
     }
 }
 

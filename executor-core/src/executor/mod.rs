@@ -3,29 +3,29 @@
 mod builder;
 mod output;
 mod problem;
-mod snapshot;
 
 use std::any::type_name;
 use std::fmt;
 use std::panic::Location;
 use std::sync::Arc;
-use std::task::Poll;
 use std::time::Duration;
 
 pub use builder::{ExecutorBuilder, options_of, options_of_mut};
 pub use output::TaskOutput;
 pub use problem::{Problem, SetupError, nearest, problem_of, problem_of_all, problem_of_none};
-pub use snapshot::{ExecutorSnapshot, snapshot};
 
 use self::output::{OutputShape, view_error};
-use crate::config::faults_in_change;
-use crate::engine::{Config, Engine, Goal, Leftovers, QueueCapacity, RejectedCall, RejectionPolicy, RoomWait, Stats};
+use crate::config::{Config, QueueCapacity, faults_in_change};
+use crate::engine::{Condition, Engine, Phase, Waiter};
 use crate::error_view::no_error;
 use crate::handle::TaskHandle;
+use crate::observe::Stats;
 use crate::origin::Origin;
+use crate::policy::{RejectedCall, RejectionPolicy};
 use crate::shape::{ResultFuture, ValueShape, result_closure};
-use crate::sys::park::{Deadline, Parker};
-use crate::task::{self, Receipt, TaskRef};
+use crate::sys::park::Deadline;
+use crate::task::{self, JoinRef, TaskRef};
+use crate::{admission, current, lifecycle};
 
 /// Runs calls: a thread pool, unless it was built as another [kind](crate::Kind).
 ///
@@ -38,7 +38,7 @@ struct Owner(Arc<Engine>);
 
 impl Drop for Owner {
     fn drop(&mut self) {
-        self.0.shut_down(Leftovers::Run);
+        lifecycle::advance_to(&self.0, Phase::Closed);
     }
 }
 
@@ -73,7 +73,7 @@ impl Executor {
         R: TaskOutput,
     {
         let body = result_closure::<OutputShape, R>(body);
-        self.call(task::new_plain(origin_of::<F>(), self.engine().id, body, view_error::<R>))
+        self.call(task::new_plain(origin_of::<F>(), self.engine().id(), body, view_error::<R>))
     }
 
     /// Runs a closure for its value, whatever the type.
@@ -88,7 +88,7 @@ impl Executor {
         R: Send + 'static,
     {
         let body = result_closure::<ValueShape, R>(body);
-        self.call(task::new_plain(origin_of::<F>(), self.engine().id, body, no_error))
+        self.call(task::new_plain(origin_of::<F>(), self.engine().id(), body, no_error))
     }
 
     /// Runs a future that gives `()` or a `Result`, as an `async fn` task runs. Failures are
@@ -107,24 +107,26 @@ impl Executor {
         F: Future<Output = R> + Send + 'static,
         R: TaskOutput,
     {
-        let body = ResultFuture::<OutputShape, F>::new(body);
-        self.call(task::new_async(origin_of::<F>(), self.engine().id, body, view_error::<R>))
+        let (origin, id) = (origin_of::<F>(), self.engine().id());
+        crate::with_boxed_if_bulky!(body: F => {
+            self.call(task::new_async(origin, id, ResultFuture::<OutputShape, _>::new(body), view_error::<R>))
+        })
     }
 
     #[inline]
-    fn call<T, E>(&self, (task, receipt): (TaskRef, Receipt<Result<T, E>>)) -> TaskHandle<T, E> {
-        self.engine().call(task);
-        TaskHandle::new(receipt)
+    fn call<T, E>(&self, (task, call): (TaskRef, JoinRef<Result<T, E>>)) -> TaskHandle<T, E> {
+        admission::call(self.engine(), task);
+        TaskHandle::new(call)
     }
 
     /// The gauges and counts at this moment.
     pub fn stats(&self) -> Stats {
-        self.engine().stats()
+        Stats::of(self.engine())
     }
 
     /// The settings in force.
     pub fn config(&self) -> Config {
-        self.engine().config()
+        self.engine().read(|state| state.config().clone())
     }
 
     /// Changes both sizes in one step. Workers beyond `max` leave as soon as they are between
@@ -164,42 +166,47 @@ impl Executor {
     /// Lets running calls finish, and begins no other. New calls fill the queue, if there is one,
     /// and then meet the rejection policy. A shutdown or the exit drain ends the pause.
     pub fn pause(&self) {
-        self.engine().pause();
+        lifecycle::set_paused(self.engine(), true);
     }
 
     /// Ends a pause.
     pub fn resume(&self) {
-        self.engine().resume();
+        lifecycle::set_paused(self.engine(), false);
     }
 
     /// Waits until there is room for a call, or the executor is shut down. It reserves nothing.
     /// A task goes on without room if every worker that could make some is waiting too.
     pub async fn ready(&self) {
-        let mut wait = RoomWait::new(self.engine());
-        std::future::poll_fn(|cx| if wait.poll_as_future(cx.waker()) { Poll::Ready(()) } else { Poll::Pending }).await;
+        admission::ready(self.engine()).await;
     }
 
     /// Refuses new calls, and returns at once. Queued calls still run, unless
     /// [`wait_for_tasks_on_shutdown`](ExecutorBuilder::wait_for_tasks_on_shutdown) is off.
     pub fn shutdown(&self) {
-        self.engine().shut_down(Leftovers::AsConfigured);
+        lifecycle::advance_to(self.engine(), lifecycle::configured_phase(self.engine(), Phase::Closed));
     }
 
     /// Refuses new calls, and resolves the queued ones as [`ShutDown`](crate::TaskErrorKind::ShutDown).
-    /// Running ones go on, and see [`is_cancelled`](crate::is_cancelled).
+    ///
+    /// Running calls are [aborted](TaskHandle::abort): an `async` body is dropped at its next await,
+    /// and a plain one sees [`is_cancelled`](crate::is_cancelled). A call that ends in either way is
+    /// reported if nobody reads its handle.
     pub fn shutdown_now(&self) {
-        self.engine().shut_down(Leftovers::Abandon);
+        lifecycle::advance_to(self.engine(), Phase::Aborted);
     }
 
     /// Whether new calls are refused.
     pub fn is_shut_down(&self) -> bool {
-        self.engine().is_shut_down()
+        self.engine().phase() >= Phase::Closed
     }
 
     /// Blocks until the executor is shut down and its last call has ended, or `timeout` has
     /// passed, and says which. It does not begin a shutdown.
+    #[track_caller]
     pub fn await_termination(&self, timeout: Duration) -> bool {
-        Parker::new().wait(Deadline::after(timeout), |waker| self.engine().poll_goal(Goal::Terminated, waker).is_some())
+        current::warn_if_async("await_termination()", "offhand::shutdown_async().await");
+        let mut waiter = Waiter::new(self.engine(), Condition::Terminated);
+        current::wait(Deadline::after(timeout), |waker| waiter.poll(waker).is_some())
     }
 }
 
@@ -221,14 +228,14 @@ pub fn reconfigure(executor: &Executor, change: impl FnOnce(&mut Config)) -> Res
         let faults = faults_in_change(current, &revised);
         if faults.is_empty() { Ok(revised) } else { Err(faults) }
     };
-    executor.engine().reconfigure(revise).map_err(|faults| SetupError::of_executor(executor.name(), faults))
+    lifecycle::reconfigure(executor.engine(), revise).map_err(|faults| SetupError::of_executor(executor.name(), faults))
 }
 
 impl RejectedCall {
     /// Passes the call to `executor`, where that one's decorators and policy apply in turn. Passing
     /// it to its own executor tries again. A call that finds no room in 32 passes is rejected.
     pub fn forward(self, executor: &Executor) {
-        self.forward_to(executor.engine());
+        admission::forward(self, executor.engine());
     }
 }
 

@@ -6,9 +6,10 @@ use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
 use super::{TAKEN, TaskHandle};
+use crate::current;
 use crate::error::TaskError;
-use crate::sys::park::{Deadline, Parker};
-use crate::task::Custody;
+use crate::sys::park::Deadline;
+use crate::task::ConfirmState;
 
 /// A call on its way to a broker, from [`TaskHandle::confirmed`]: [`join`](Self::join) or
 /// `.await` it.
@@ -22,8 +23,8 @@ impl<T, E> TaskHandle<T, E> {
         Confirmed(Some(self))
     }
 
-    fn custody(&self) -> Custody {
-        self.receipt.as_ref().map_or(Custody::Local, |receipt| receipt.custody())
+    fn confirm_state(&self) -> ConfirmState {
+        self.call.as_ref().map_or(ConfirmState::Local, |call| call.confirm_state())
     }
 }
 
@@ -32,27 +33,31 @@ impl<T, E> Confirmed<T, E> {
     ///
     /// # Errors
     /// If the call was refused, or was not confirmed in time. The failure then counts as read.
+    #[track_caller]
     pub fn join(mut self) -> Result<TaskHandle<T, E>, TaskError> {
-        Parker::new().wait(Deadline::Never, |waker| self.is_answered(waker));
+        if self.0.as_ref().is_some_and(|handle| handle.confirm_state() == ConfirmState::Unconfirmed) {
+            current::warn_if_async("confirmed().join()", "confirmed().await");
+            current::wait(Deadline::Never, |waker| self.is_answered(waker));
+        }
         self.take()
     }
 
     fn is_answered(&self, waker: &Waker) -> bool {
-        let receipt = self.0.as_ref().expect(TAKEN).receipt.as_ref();
-        receipt.is_none_or(|receipt| {
-            let is_unconfirmed = || receipt.custody() == Custody::Unconfirmed;
+        let call = self.0.as_ref().expect(TAKEN).call.as_ref();
+        call.is_none_or(|call| {
+            let is_unconfirmed = || call.confirm_state() == ConfirmState::Unconfirmed;
             // The confirmation may have come before the waker was stored, so check again.
-            !is_unconfirmed() || receipt.poll_as_awaiter(waker) || !is_unconfirmed()
+            !is_unconfirmed() || call.poll_done(waker) || !is_unconfirmed()
         })
     }
 
     fn take(&mut self) -> Result<TaskHandle<T, E>, TaskError> {
         let handle = self.0.take().expect(TAKEN);
-        match handle.custody() {
-            Custody::Local => handle.accepted(),
-            Custody::Confirmed => Ok(handle),
+        match handle.confirm_state() {
+            ConfirmState::Local => handle.accepted(),
+            ConfirmState::Confirmed => Ok(handle),
             // A result confirms its call, so this call has ended without one.
-            Custody::Unconfirmed => Err(handle.into_refusal()),
+            ConfirmState::Unconfirmed => Err(handle.into_refusal()),
         }
     }
 }

@@ -7,7 +7,7 @@ use super::TaskHandle;
 use crate::error_view::ErrorView;
 use crate::ids::ExecutorId;
 use crate::origin::Origin;
-use crate::task::{self};
+use crate::task::{self, CurrentCall};
 
 impl<T: Send + 'static, E: Send + 'static> TaskHandle<T, E> {
     /// A finished handle that gives `value`, for a mock of a task.
@@ -39,10 +39,13 @@ impl<T: Send + 'static, E: Send + 'static> TaskHandle<T, E> {
     #[track_caller]
     fn finished(result: Result<T, E>) -> Self {
         let origin = Origin { nested_item: type_name::<Self>, location: Location::caller() };
-        let (task, receipt) = task::new_plain(origin, ExecutorId(0), move || result, view_error::<E>);
+        let (task, call) = task::new_plain(origin, ExecutorId(0), move || result, view_error::<E>);
         let mut claim = task.claim().expect("nobody else has seen the cell");
-        claim.step(std::task::Waker::noop()).unwrap_or_else(|_| unreachable!("the body only moves the result"));
-        Self::new(receipt)
+        claim
+            .step(std::task::Waker::noop(), &CurrentCall::default())
+            .unwrap_or_else(|_| unreachable!("the body only moves the result"));
+        claim.publish();
+        Self::new(call)
     }
 }
 

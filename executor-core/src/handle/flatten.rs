@@ -15,6 +15,7 @@ impl<T, E: From<TaskError>> Flatten<T, E> {
     ///
     /// # Errors
     /// If the body returned an error, panicked or never ran.
+    #[track_caller]
     pub fn join(self) -> Result<T, E> {
         self.0.join().map_err(into_body_error)
     }
@@ -27,6 +28,11 @@ impl<T, E: From<TaskError>> Flatten<T, E> {
     /// As [`TaskHandle::cancel`].
     pub fn cancel(&self) -> bool {
         self.0.cancel()
+    }
+
+    /// As [`TaskHandle::abort`].
+    pub fn abort(&self) {
+        self.0.abort();
     }
 }
 

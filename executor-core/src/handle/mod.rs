@@ -17,11 +17,14 @@ pub use many::{
     FinishingOrder, NoSuccess, finishing_order, first_success, first_success_async, join_all, join_all_async,
 };
 
-use crate::engine::{self, waiting};
+use crate::current::{self, CurrentTask};
 use crate::error::{TaskError, TaskErrorKind};
-use crate::sys::park::{Deadline, Parker};
+use crate::refusal::Refusal;
+use crate::sys::fork;
+use crate::sys::park::Deadline;
 use crate::sys::spin::Spin;
-use crate::task::{Receipt, Status};
+use crate::task::{JoinRef, Status};
+use crate::{engine, lifecycle};
 
 /// A call's outcome: [`join`](Self::join) it, `.await` it on any runtime, or drop it.
 ///
@@ -32,75 +35,118 @@ use crate::task::{Receipt, Status};
 /// Dropping the handle lets the task go on. A failure that nobody reads from the handle goes to
 /// [`on_failure`](crate::AsyncConfigurer::on_failure).
 pub struct TaskHandle<T, E = Infallible> {
-    /// Gone once `poll` has returned the outcome.
-    receipt: Option<Receipt<Result<T, E>>>,
+    /// It is gone once `poll` has returned the outcome.
+    call: Option<JoinRef<Result<T, E>>>,
 }
 
 const TAKEN: &str = "this handle has already been awaited to its end";
 
 impl<T, E> TaskHandle<T, E> {
     #[inline]
-    pub(crate) fn new(receipt: Receipt<Result<T, E>>) -> Self {
-        Self { receipt: Some(receipt) }
+    pub(crate) fn new(call: JoinRef<Result<T, E>>) -> Self {
+        Self { call: Some(call) }
     }
 
     /// Blocks until the call has ended. In async code, write `.await` instead.
     ///
-    /// A task that joins a call still queued on its own executor lends that call its place, so
+    /// A task that joins a call still queued on its own executor lends that call its slot, so
     /// this cannot deadlock the executor.
     ///
     /// # Errors
     /// If the body returned an error, panicked or never ran.
     #[inline]
-    pub fn join(self) -> Result<T, TaskError<E>> {
+    #[track_caller]
+    pub fn join(mut self) -> Result<T, TaskError<E>> {
         if !self.is_finished() {
+            current::warn_if_async("join()", ".await");
             self.wait_lending(Deadline::Never);
         }
-        self.receipt.expect(TAKEN).take()
+        self.take_outcome()
+    }
+
+    #[inline]
+    fn take_outcome(&mut self) -> Result<T, TaskError<E>> {
+        // Only in a forked child does a wait end before its call has.
+        self.call.take().expect(TAKEN).take().unwrap_or_else(|| Err(Refusal::Forked.into_error(&"".into()).widen()))
     }
 
     #[inline(never)]
     fn wait_lending(&self, deadline: Deadline) -> bool {
-        // Lend the place before spinning. Otherwise the spin would wait for a call that nobody runs.
-        self.receipt.iter().filter(|receipt| waiting::may_lend_to(receipt)).for_each(waiting::want);
-        Spin::new().until(|| self.is_finished()) || waiting::block_on(deadline, |waker| self.poll_finished(waker))
+        // Lend the slot before spinning. Otherwise the spin would wait for a call that nobody runs.
+        if let (Some(call), Some(frame)) = (&self.call, CurrentTask::frame())
+            && call.queued_on() == Some(frame.executor)
+        {
+            current::want(call);
+        }
+        Spin::new().until(|| self.is_finished()) || current::block_on(deadline, |waker| self.poll_finished(waker))
     }
 
     fn poll_finished(&self, waker: &Waker) -> bool {
-        self.receipt.as_ref().is_none_or(|receipt| {
-            receipt.status() == Status::Done || {
-                waiting::want(receipt);
-                receipt.poll_as_awaiter(waker)
-            }
-        })
+        let Some(call) = self.call.as_ref().filter(|call| call.status() != Status::Done && !fork::is_broken()) else {
+            return true;
+        };
+        current::want(call);
+        call.poll_done(waker)
     }
 
     /// Blocks until the call has ended or `timeout` has passed, and says whether it has ended.
-    /// The call is left alone either way, and no place is lent to it.
+    /// The call is left alone either way, and no slot is lent to it.
+    #[track_caller]
     pub fn wait_timeout(&self, timeout: Duration) -> bool {
-        self.is_finished()
-            || self.receipt.as_ref().is_none_or(|receipt| {
-                !timeout.is_zero()
-                    && Parker::new().wait(Deadline::after(timeout), |waker| receipt.poll_as_watcher(waker))
-            })
+        let Some(call) = self.call.as_ref().filter(|_| !self.is_finished() && !timeout.is_zero()) else {
+            return self.is_finished();
+        };
+        current::warn_if_async("wait_timeout()", "tokio::time::timeout(limit, &mut handle).await");
+        let mut watcher = None;
+        current::wait(Deadline::after(timeout), |waker| {
+            watcher.get_or_insert_with(|| call.share().watch(waker.clone())).status() == Status::Done
+        })
     }
 
     /// Whether the call has ended, so that [`join`](Self::join) would not block.
     #[inline]
     pub fn is_finished(&self) -> bool {
-        self.receipt.as_ref().is_none_or(|receipt| receipt.status() == Status::Done)
+        self.call.as_ref().is_none_or(|call| call.status() == Status::Done)
     }
 
-    /// Cancels the call. True if its body will now never run: its place in the queue is then
-    /// free, and its arguments are dropped. False if it has ended or is running; a running body
-    /// then sees [`is_cancelled`](crate::is_cancelled), and its result still arrives.
+    /// Cancels the call, if it has not begun.
+    ///
+    /// True means that the body will never run: its place in the queue is free, and its arguments
+    /// are dropped. False means that the call has ended or is running. A running body then sees
+    /// [`is_cancelled`](crate::is_cancelled), and its result still arrives.
     pub fn cancel(&self) -> bool {
-        let Some(receipt) = &self.receipt else { return false };
-        let cancelled = engine::cancel(&receipt.share());
+        let Some(call) = &self.call else { return false };
+        let cancelled = lifecycle::cancel_queued(&call.share());
         if !cancelled {
-            receipt.request_cancel();
+            call.request_cancel();
         }
-        cancelled || receipt.error_kind() == Some(TaskErrorKind::Cancelled)
+        cancelled || call.was_refused() && call.error_kind() == Some(TaskErrorKind::Cancelled)
+    }
+
+    /// Stops the call as soon as that is possible. It does not wait.
+    ///
+    /// - A queued call is [cancelled](Self::cancel).
+    /// - A running `async` body is dropped at its next await. Its destructors run first, in its
+    ///   span and decorators, and then the call ends as [`Cancelled`](TaskErrorKind::Cancelled).
+    /// - A running plain body cannot be interrupted. It sees [`is_cancelled`](crate::is_cancelled),
+    ///   and its result still arrives.
+    ///
+    /// A call that has ended keeps its outcome, and one that has gone to a broker goes on.
+    ///
+    /// ```
+    /// # use offhand_core as offhand;
+    /// let pool = offhand::ExecutorBuilder::fixed(1).build()?;
+    /// let hung = pool.spawn(std::future::pending::<()>());
+    /// hung.abort();
+    /// assert_eq!(hung.join().unwrap_err().kind(), offhand::TaskErrorKind::Cancelled);
+    /// # Ok::<(), offhand::BoxError>(())
+    /// ```
+    pub fn abort(&self) {
+        if let Some(call) = self.call.as_ref().map(JoinRef::share)
+            && !lifecycle::cancel_queued(&call)
+        {
+            lifecycle::abort_running(&call);
+        }
     }
 
     /// Gives the body's own `Result<T, E>` when joined or awaited. If the body panics or never runs,
@@ -119,10 +165,9 @@ impl<T, E> TaskHandle<T, E> {
     /// If the call was rejected or discarded, or its executor is shut down or unavailable. The
     /// failure then counts as read.
     pub fn accepted(self) -> Result<Self, TaskError> {
-        let is_refusal = |receipt: &Receipt<Result<T, E>>| {
-            receipt.was_refused() && receipt.error_kind() != Some(TaskErrorKind::Cancelled)
-        };
-        if self.receipt.as_ref().is_some_and(is_refusal) {
+        let is_refusal =
+            |call: &JoinRef<Result<T, E>>| call.was_refused() && call.error_kind() != Some(TaskErrorKind::Cancelled);
+        if self.call.as_ref().is_some_and(is_refusal) {
             return Err(self.into_refusal());
         }
         Ok(self)
@@ -134,14 +179,9 @@ impl<T, E> TaskHandle<T, E> {
         refusal.expect("a refused call has no result")
     }
 
-    /// Stops a call whose outcome is no longer wanted.
-    fn stop(&self) {
-        self.cancel();
-    }
-
     /// The error for this call, which has missed a deadline.
     fn timed_out(&self) -> TaskError {
-        let engine = self.receipt.as_ref().and_then(|receipt| engine::live::find(receipt.executor_id()));
+        let engine = self.call.as_ref().and_then(|call| engine::find(call.executor_id()));
         let executor = engine.map(|engine| engine.name().clone()).unwrap_or_default();
         TaskError::new(TaskErrorKind::TimedOut, &executor, "the call had not ended when time ran out")
     }
@@ -151,17 +191,13 @@ impl<T, E> Future for TaskHandle<T, E> {
     type Output = Result<T, TaskError<E>>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        if self.poll_finished(cx.waker()) {
-            Poll::Ready(self.receipt.take().expect(TAKEN).take())
-        } else {
-            Poll::Pending
-        }
+        if self.poll_finished(cx.waker()) { Poll::Ready(self.take_outcome()) } else { Poll::Pending }
     }
 }
 
 impl<T, E> fmt::Debug for TaskHandle<T, E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let function = self.receipt.as_ref().map_or("", |receipt| receipt.origin().function());
+        let function = self.call.as_ref().map_or("", |call| call.origin().function());
         f.debug_struct("TaskHandle").field("function", &function).field("finished", &self.is_finished()).finish()
     }
 }

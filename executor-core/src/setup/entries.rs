@@ -71,6 +71,14 @@ pub trait ExternalSettings: Any + Send + Sync {
 
     /// Is called once, when the process's executors have started. It is not called for a test scope.
     fn started(self: Arc<Self>, _registry: &'static Registry) {}
+
+    /// Describes the work that waits for `start_background`, if there is any.
+    fn background_work(&self) -> Option<String> {
+        None
+    }
+
+    /// Begins that work. A second call does nothing.
+    fn start_background(&self, _registry: &'static Registry) {}
 }
 
 impl ExternalSettings for () {}

@@ -12,8 +12,9 @@ use crate::executor::{Executor, ExecutorBuilder, SetupError};
 
 /// Finds the executor called `name`. `first_user` describes the caller, in case this look-up starts the executors.
 pub(super) fn look_up(name: &str, first_user: impl FnOnce() -> String) -> Result<Executor, TaskError> {
-    if let Some(scope) = scope::current() {
-        return scope.get(name).cloned();
+    if scope::in_test_scope() {
+        let has_ended = || TaskError::new(TaskErrorKind::ShutDown, &name.into(), "the call's test scope has ended");
+        return scope::current().ok_or_else(has_ended)?.get(name).cloned();
     }
     let reason = "it was used while the executors were being set up; move the call out of the set-up code";
     let registry =

@@ -1,14 +1,17 @@
 //! From declarations in the source to running, named executors.
 
+mod background;
 mod configurer;
 mod entries;
 mod lookup;
 mod plan;
 mod registry;
+mod reminder;
 mod scope;
 mod site;
 mod startup;
 
+pub use background::{exit_unstarted, serve, start_background};
 pub use configurer::AsyncConfigurer;
 pub use entries::{ConfigurerEntry, ExecutorEntry, ExternalSettings, SettingsLoader, SiteEntry};
 pub use plan::{Definition, Plan};

@@ -1,5 +1,6 @@
 //! Executors of a test's own.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -10,19 +11,20 @@ use super::configurer;
 use super::plan::{Additions, Plan};
 use super::registry::Registry;
 use super::startup::{STARTED, process_handler};
-use crate::config::Options;
-use crate::context::Inherited;
-use crate::engine::{Engine, Goal, Kind, live};
-use crate::exit::{Farewell, Patience};
+use crate::config::{Kind, Options};
+use crate::context::{Inherited, RuntimeLink};
+use crate::engine::{self, Condition, Engine, Waiter};
 use crate::failure::{Handler, TaskFailure};
 use crate::ids::ScopeId;
+use crate::process::{self, Drain, ShutdownReport, StallPolicy};
 use crate::sys::lock;
 use crate::sys::park::{Deadline, Parker};
 
-const PATIENCE_WITH_BUILT: Duration = Duration::from_secs(30);
+/// How long the end of a scope waits for the executors from `build()`.
+const BUILT_TIMEOUT: Duration = Duration::from_secs(30);
 
-static SCOPES: Mutex<std::collections::BTreeMap<ScopeId, Arc<Registry>>> =
-    Mutex::new(std::collections::BTreeMap::new());
+/// The scopes that have not ended.
+static SCOPES: Mutex<BTreeMap<ScopeId, Arc<Registry>>> = Mutex::new(BTreeMap::new());
 
 /// The failures that nobody has read; `None` once the scope has ended.
 type Unread = Arc<Mutex<Option<Vec<TaskFailure>>>>;
@@ -34,6 +36,7 @@ pub struct TestScope {
     registry: Arc<Registry>,
     unread: Unread,
     outer: Inherited,
+    runtime: Option<RuntimeLink>,
     /// It has to end on the thread that it began on.
     thread_bound: PhantomData<*const ()>,
 }
@@ -41,8 +44,10 @@ pub struct TestScope {
 /// Gives this thread's calls, and their follow-ups, fresh executors made from the program's
 /// definitions, so that parallel tests never meet.
 ///
-/// Dropping the guard drains them, and panics if a failure went unread. Threads that the test
-/// starts itself, and tasks of a multi-thread tokio runtime, are outside the scope.
+/// If the scope is opened on a tokio runtime, that runtime's tasks and blocking threads are in the
+/// scope too. Other threads that the test starts are not.
+///
+/// Dropping the guard drains the executors. It panics if a failure went unread, or a task is stuck.
 pub fn test_scope() -> TestScope {
     TestScope::begin(program_plan())
 }
@@ -66,7 +71,7 @@ impl TestScope {
 
     /// Drains, and hands over the failures that nobody has read, which then count as read.
     pub fn take_failures(&self) -> Vec<TaskFailure> {
-        crate::exit::drain();
+        process::drain();
         lock(&self.unread).replace(Vec::new()).unwrap_or_default()
     }
 
@@ -78,23 +83,55 @@ impl TestScope {
             Arc::new_cyclic(|registry| Registry::new(plan, recorder(id, registry.clone(), unread.clone()), Some(id)));
         lock(&SCOPES).insert(id, registry.clone());
         let outer = Inherited::in_scope(id).install();
-        Self { id, registry, unread, outer, thread_bound: PhantomData }
+        Self { id, registry, unread, outer, runtime: RuntimeLink::of_current_runtime(id), thread_bound: PhantomData }
     }
 
-    /// Waits for the executors from `build()`, which are not ours to close: a static may hold one.
-    /// Gives the number of calls that each has admitted, unless the deadline came first.
-    fn await_built_executors(&self, deadline: Deadline) -> Option<Vec<u64>> {
-        let is_named = |engine: &Engine| self.registry.executors().any(|named| named.engine().id == engine.id);
-        let built = live::all().into_iter().filter(|engine| engine.scope == Some(self.id) && !is_named(engine));
-        let await_idle = |engine: Arc<Engine>| {
-            let mut admitted = None;
+    /// The executors from `build()`. They are not ours to close, since a static may hold one.
+    fn built_engines(&self) -> Vec<Arc<Engine>> {
+        let is_named = |engine: &Engine| self.registry.executors().any(|named| named.engine().id() == engine.id());
+        engine::all().into_iter().filter(|engine| engine.scope() == Some(self.id) && !is_named(engine)).collect()
+    }
+
+    /// Gives the number of calls that each built executor has admitted, unless the deadline comes first.
+    fn await_built_engines(&self, deadline: Deadline) -> Option<Vec<u64>> {
+        let await_idle = |engine: &Arc<Engine>| {
+            let (mut waiter, mut admitted) = (Waiter::new(engine, Condition::Idle), None);
             Parker::new().wait(deadline, |waker| {
-                admitted = engine.poll_goal(Goal::Idle, waker);
+                admitted = waiter.poll(waker);
                 admitted.is_some()
             });
             admitted
         };
-        built.map(await_idle).collect()
+        self.built_engines().iter().map(await_idle).collect()
+    }
+
+    fn drain(&mut self) -> ShutdownReport {
+        let named: Vec<_> = self.registry.executors().map(|executor| executor.engine().clone()).collect();
+        // A test that has failed may never open the gates at which its tasks wait.
+        let mut deadline = Deadline::after(BUILT_TIMEOUT);
+        if std::thread::panicking() {
+            self.registry.executors().for_each(crate::Executor::shutdown_now);
+            deadline = Deadline::after(Duration::ZERO);
+        }
+        let mut drain = Drain::new(move || named.clone(), StallPolicy::GiveUp);
+        drain.wait_for_early_work();
+        // The runtime's tasks could otherwise keep the executors busy for ever.
+        self.runtime = None;
+        // Each side may make follow-up calls to the other.
+        let mut admitted = None;
+        loop {
+            drain.wait_until_idle();
+            let before = std::mem::replace(&mut admitted, self.await_built_engines(deadline));
+            if admitted.is_none() || admitted == before {
+                break;
+            }
+        }
+        drain.close();
+        let mut report = drain.into_report();
+        if admitted.is_none() {
+            self.built_engines().iter().for_each(|engine| report.add_unless_idle(engine));
+        }
+        report
     }
 }
 
@@ -112,35 +149,20 @@ fn recorder(id: ScopeId, registry: Weak<Registry>, unread: Unread) -> Handler {
 
 impl Drop for TestScope {
     fn drop(&mut self) {
-        let engines = self.registry.executors().map(|executor| executor.engine().clone()).collect();
-        // A test that has failed may never open the gates at which its tasks wait.
-        let mut deadline = Deadline::after(PATIENCE_WITH_BUILT);
-        if std::thread::panicking() {
-            self.registry.executors().for_each(crate::Executor::shutdown_now);
-            deadline = Deadline::after(Duration::ZERO);
-        }
-        let mut farewell = Farewell::of(engines, Patience::Limited);
-        // Each side may make follow-up calls to the other.
-        let mut admitted = None;
-        loop {
-            farewell.wait();
-            let before = std::mem::replace(&mut admitted, self.await_built_executors(deadline));
-            if admitted.is_none() || admitted == before {
-                break;
-            }
-        }
-        farewell.close();
-        std::mem::take(&mut self.outer).install();
+        let report = self.drain();
+        self.outer.install();
         let registry = lock(&SCOPES).remove(&self.id);
         drop(registry);
-        let unread = lock(&self.unread).take().unwrap_or_default();
-        if !unread.is_empty() && !std::thread::panicking() {
-            let lines: Vec<_> = unread.iter().map(TaskFailure::to_string).collect();
-            panic!(
-                "failures went unread in this test scope; join their handles, or call `take_failures`:\n{}",
-                lines.join("\n")
-            );
+        let unread: Vec<_> = lock(&self.unread).take().iter().flatten().map(TaskFailure::to_string).collect();
+        let mut complaints = Vec::new();
+        if report.has_given_up() {
+            complaints.push(format!("calls had not ended when this test scope gave up on them:\n{report}"));
         }
+        if !unread.is_empty() {
+            let advice = "failures went unread in this test scope; join their handles, or call `take_failures`";
+            complaints.push(format!("{advice}:\n{}", unread.join("\n")));
+        }
+        assert!(complaints.is_empty() || std::thread::panicking(), "{}", complaints.join("\n"));
     }
 }
 

@@ -5,8 +5,8 @@ use std::panic::Location;
 use once_cell::sync::OnceCell;
 
 use super::{lookup, scope};
-use crate::context::Context;
-use crate::context::Inherited;
+use crate::admission;
+use crate::context::{Context, Inherited};
 use crate::error::TaskError;
 use crate::error_view::ViewError;
 use crate::executor::Executor;
@@ -15,7 +15,7 @@ use crate::handle::TaskHandle;
 use crate::ids::ExecutorId;
 use crate::origin::Origin;
 use crate::shape::{ResultFuture, SendShape, result_closure};
-use crate::task::{self, BodyKind, TaskRef};
+use crate::task::{self, Arrival, BodyKind, TaskRef};
 
 /// The static that the attribute declares in each `#[async_task]` function.
 pub struct Site {
@@ -62,7 +62,7 @@ impl Site {
 
     #[inline]
     fn cached(&self) -> Option<&Executor> {
-        self.cache.get().filter(|_| !Inherited::current().scope.is_some())
+        self.cache.get().filter(|_| Inherited::current().scope.is_none())
     }
 
     /// The executor that this thread's calls go to.
@@ -79,9 +79,12 @@ impl Site {
 
     #[cold]
     fn dispatch_uncached(&self, task: TaskRef) {
-        let Some(claim) = task.claim() else { return };
+        let claim = task.claim().expect("nobody else knows of the call");
         match self.resolve() {
-            Ok(executor) => executor.engine().call(claim.unclaim(executor.engine().id)),
+            Ok(executor) => {
+                claim.assign(executor.engine().id(), Arrival::Early);
+                admission::call(executor.engine(), claim.unclaim());
+            }
             Err(error) => {
                 if let Some(context) = Context::capture(self.origin, self.executor) {
                     claim.set_context(context);
@@ -94,7 +97,7 @@ impl Site {
     #[inline]
     fn dispatch(&self, executor: Option<&Executor>, task: TaskRef) {
         match executor {
-            Some(executor) => executor.engine().call(task),
+            Some(executor) => admission::call(executor.engine(), task),
             None => self.dispatch_uncached(task),
         }
     }
@@ -102,7 +105,7 @@ impl Site {
 
 #[inline]
 fn id_of(executor: Option<&Executor>) -> ExecutorId {
-    executor.map_or(ExecutorId(0), |executor| executor.engine().id)
+    executor.map_or(ExecutorId(0), |executor| executor.engine().id())
 }
 
 /// Calls a plain function, whose return type has the shape `S`.
@@ -115,9 +118,9 @@ where
     V: ViewError<S::Error>,
 {
     let executor = site.cached();
-    let (task, receipt) = task::new_plain(site.origin, id_of(executor), result_closure::<S, R>(body), view);
+    let (task, call) = task::new_plain(site.origin, id_of(executor), result_closure::<S, R>(body), view);
     site.dispatch(executor, task);
-    TaskHandle::new(receipt)
+    TaskHandle::new(call)
 }
 
 /// Calls an `async fn`, whose return type has the shape `S`.
@@ -129,7 +132,7 @@ where
     V: ViewError<S::Error>,
 {
     let executor = site.cached();
-    let (task, receipt) = task::new_async(site.origin, id_of(executor), ResultFuture::<S, F>::new(body), view);
+    let (task, call) = task::new_async(site.origin, id_of(executor), ResultFuture::<S, F>::new(body), view);
     site.dispatch(executor, task);
-    TaskHandle::new(receipt)
+    TaskHandle::new(call)
 }

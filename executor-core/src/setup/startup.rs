@@ -10,9 +10,10 @@ use super::configurer::{self, AsyncConfigurer};
 use super::entries::SettingsLoader;
 use super::plan::{Additions, Definition, Plan, cite};
 use super::registry::Registry;
+use super::reminder;
 use crate::executor::{ExecutorBuilder, SetupError, problem_of_all};
-use crate::exit::{Guard, Signals};
 use crate::failure::{Handler, TaskFailure};
+use crate::process::{Guard, Signals};
 
 pub(super) struct Started {
     pub(super) registry: Registry,
@@ -99,6 +100,9 @@ impl Started {
 
     fn notify_started(&'static self) {
         self.registry.external_settings().clone().started(&self.registry);
+        if let Some(work) = self.registry.external_settings().background_work() {
+            reminder::set(work);
+        }
     }
 }
 

@@ -1,5 +1,5 @@
 //! A first-in, first-out channel of pointers, in which one atomic step both takes a permit and a
-//! slot, and one more receives. A general-purpose channel behind a separate count took seven.
+//! slot, and one more receives. A general-purpose channel behind a separate count takes seven.
 //!
 //! Positions count up from zero and are never reused. The slots come in blocks, each written once
 //! and freed when `head` has passed it. Permits are only ever granted within one block.
@@ -8,12 +8,12 @@
 use std::collections::VecDeque;
 use std::marker::PhantomData;
 use std::ptr::{NonNull, null_mut};
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
-use std::sync::{Arc, PoisonError};
 
 use crossbeam_utils::CachePadded;
 
-use super::sync::{AtomicPtr, AtomicU64, Mutex, MutexGuard};
+use super::shim::{AtomicPtr, AtomicU64, Mutex, lock};
 use crate::sys::os::prefetch_for_write;
 
 /// The models cross from block to block too.
@@ -30,6 +30,18 @@ pub(crate) trait Pointer: Send {
     /// # Safety
     /// `raw` came from `into_raw`, and is turned back only once.
     unsafe fn from_raw(raw: NonNull<()>) -> Self;
+}
+
+#[cfg(test)]
+impl<T: Send> Pointer for Box<T> {
+    fn into_raw(self) -> NonNull<()> {
+        NonNull::from(Box::leak(self)).cast()
+    }
+
+    unsafe fn from_raw(raw: NonNull<()>) -> Self {
+        // SAFETY: the caller gives back what `into_raw` leaked.
+        unsafe { Box::from_raw(raw.cast().as_ptr()) }
+    }
 }
 
 struct Block {
@@ -103,7 +115,7 @@ impl<T: Pointer> Channel<T> {
 
     /// Sends without a permit, and leaves at most `permits` for those who follow.
     pub(crate) fn send_and_grant(&self, item: T, permits: usize) {
-        let mut blocks = self.blocks();
+        let mut blocks = lock(&self.blocks);
         let position = self.revoke();
         if position.is_multiple_of(SLOTS) {
             let block = Arc::new(Block {
@@ -159,7 +171,7 @@ impl<T: Pointer> Channel<T> {
             if !cfg!(offhand_loom) {
                 prefetch_for_write(block.slot(head + PREFETCH_DISTANCE).load(Relaxed));
             }
-            let passed = self.head.compare_exchange_weak(head, head + 1, SeqCst, Acquire); // the receiver's race
+            let passed = self.head.compare_exchange_weak(head, head + 1, SeqCst, Acquire); // The receiver's race.
             match passed {
                 // SAFETY: it is what the sender wrote at this position, which only we have passed.
                 Ok(_) => return Some(unsafe { T::from_raw(raw) }),
@@ -174,17 +186,13 @@ impl<T: Pointer> Channel<T> {
         if self.len() == 0 {
             return None;
         }
-        let mut blocks = self.blocks();
+        let mut blocks = lock(&self.blocks);
         let head = self.head.load(Acquire);
         while blocks.front()?.number < head / SLOTS {
             blocks.pop_front();
         }
         cursor.0 = blocks.front().cloned();
         Some(head)
-    }
-
-    fn blocks(&self) -> MutexGuard<'_, VecDeque<Arc<Block>>> {
-        self.blocks.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

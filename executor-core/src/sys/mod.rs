@@ -5,7 +5,9 @@ pub(crate) mod log;
 pub(crate) mod os;
 pub(crate) mod park;
 pub(crate) mod runtime;
+pub(crate) mod signal;
 pub(crate) mod spin;
+pub(crate) mod stall;
 pub(crate) mod unwind;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::task::{Poll, Wake, Waker};
 use std::time::Duration;
 
-use crate::engine::waiting;
+use crate::current;
 use crate::error::TaskError;
 use crate::handle::TaskHandle;
 use crate::sys::lock;
@@ -25,10 +25,12 @@ use crate::sys::park::Deadline;
 /// }
 /// # Ok::<(), offhand::BoxError>(())
 /// ```
+#[track_caller]
 pub fn finishing_order<T, E>(
     handles: impl IntoIterator<Item = TaskHandle<T, E>>,
     timeout: Option<Duration>,
 ) -> FinishingOrder<T, E> {
+    current::warn_if_async("finishing_order()", "FuturesUnordered::from_iter(handles)");
     FinishingOrder { deadline: Deadline::after(timeout), unfinished: Unfinished::new(handles) }
 }
 
@@ -50,7 +52,7 @@ impl<T, E> Iterator for FinishingOrder<T, E> {
 
     fn next(&mut self) -> Option<Self::Item> {
         let mut next = None;
-        waiting::block_on(self.deadline, |waker| {
+        current::block_on(self.deadline, |waker| {
             self.unfinished.poll_next(waker).map(|finished| next = finished).is_ready()
         });
         next.map(|(index, handle)| (index, handle.join()))

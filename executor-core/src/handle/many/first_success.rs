@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::finishing_order::Unfinished;
 use super::poll_until;
-use crate::engine::waiting;
+use crate::current;
 use crate::error::TaskError;
 use crate::handle::TaskHandle;
 use crate::sys::park::Deadline;
@@ -60,13 +60,15 @@ impl<E: fmt::Display + fmt::Debug + 'static> Error for NoSuccess<E> {
 ///
 /// # Errors
 /// If there are no calls, all of them fail, or time runs out.
+#[track_caller]
 pub fn first_success<T, E>(
     handles: impl IntoIterator<Item = TaskHandle<T, E>>,
     timeout: Option<Duration>,
 ) -> Result<T, NoSuccess<E>> {
+    current::warn_if_async("first_success()", "first_success_async(..).await");
     let deadline = Deadline::after(timeout);
     let mut race = Race::new(handles);
-    waiting::block_on(deadline, |waker| race.poll_decided(waker));
+    current::block_on(deadline, |waker| race.poll_decided(waker));
     race.finish()
 }
 
@@ -83,7 +85,7 @@ pub fn first_success_async<T, E>(
     let deadline = Deadline::after(timeout);
     let handles: Vec<_> = handles.into_iter().collect();
     async move {
-        // The race starts in the task that awaits it, since that is the task that may lend its place.
+        // The race starts in the task that awaits it, since that is the task that may lend its slot.
         let mut race = Race::new(handles);
         poll_until(deadline, |waker| race.poll_decided(waker)).await;
         race.finish()
@@ -116,7 +118,7 @@ impl<T, E> Race<T, E> {
     fn finish(self) -> Result<T, NoSuccess<E>> {
         let rest = self.unfinished.into_handles();
         // The last call is stopped first. Otherwise a worker that becomes free could start a later call.
-        rest.iter().rev().for_each(|(_, handle)| handle.stop());
+        rest.iter().rev().for_each(|(_, handle)| handle.abort());
         if self.result.is_err() && !rest.is_empty() {
             return Err(NoSuccess::TimedOut);
         }

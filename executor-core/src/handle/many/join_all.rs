@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::poll_until;
+use crate::current;
 use crate::error::TaskError;
 use crate::handle::TaskHandle;
 use crate::sys::park::Deadline;
@@ -21,10 +22,12 @@ use crate::sys::park::Deadline;
 /// assert_eq!(squares.into_iter().collect::<Result<Vec<_>, _>>()?, [1, 4, 9]);
 /// # Ok::<(), offhand::BoxError>(())
 /// ```
+#[track_caller]
 pub fn join_all<T, E>(
     handles: impl IntoIterator<Item = TaskHandle<T, E>>,
     timeout: Option<Duration>,
 ) -> Vec<Result<T, TaskError<E>>> {
+    current::warn_if_async("join_all()", "join_all_async(..).await");
     let deadline = Deadline::after(timeout);
     let handles: Vec<_> = handles.into_iter().collect();
     if handles.iter().all(|handle| handle.is_finished() || handle.wait_lending(deadline)) {
@@ -65,7 +68,7 @@ fn outcomes_at_deadline<T, E>(handles: Vec<TaskHandle<T, E>>) -> Vec<Result<T, T
         }
         // Whatever the body returns after it has been told to stop is not its result.
         let error = handle.timed_out();
-        handle.stop();
+        handle.abort();
         Err(error.widen())
     };
     // The last call is stopped first. Otherwise a worker that becomes free could start a later call.

@@ -1,0 +1,88 @@
+//! How a call gets in, and what happens when it cannot.
+
+mod backpressure;
+mod blocked;
+mod make_room;
+mod offer;
+mod ready;
+mod rejection;
+
+use std::sync::Arc;
+
+pub(crate) use backpressure::{Caller, RoomWait};
+pub(crate) use offer::begin_activity;
+use offer::offer;
+pub(crate) use ready::ready;
+pub(crate) use rejection::run_on_caller;
+
+use crate::context::Context;
+use crate::engine::{Engine, Overflow};
+use crate::error::TaskError;
+use crate::policy::RejectedCall;
+use crate::refusal::Refusal;
+use crate::sys::fork;
+use crate::task::{Claim, TaskRef};
+
+/// The way in for every call.
+#[inline]
+pub(crate) fn call(engine: &Arc<Engine>, task: TaskRef) {
+    if engine.instruments().is_on() || Context::may_exist() {
+        call_with_context(engine, task);
+    } else {
+        push(engine, task);
+    }
+}
+
+#[inline(never)]
+fn call_with_context(engine: &Arc<Engine>, task: TaskRef) {
+    match engine.instruments().attach(Context::capture(task.origin(), engine.name()), &task) {
+        Ok(()) => push(engine, task),
+        Err(panic) => refuse_undecorated(engine, task.claim().expect("nobody else knows of the call"), panic),
+    }
+}
+
+fn push(engine: &Arc<Engine>, task: TaskRef) {
+    let pushed = if fork::is_broken() { Err(task) } else { engine.injector().try_push(task) };
+    if let Err(task) = pushed {
+        push_without_permit(engine, task);
+    }
+}
+
+#[cold]
+fn push_without_permit(engine: &Arc<Engine>, task: TaskRef) {
+    if let Some(claim) = task.claim() {
+        admit(engine, claim);
+    }
+}
+
+fn admit(engine: &Arc<Engine>, claim: Claim) {
+    if let Err(full) = offer(engine, claim, Overflow::None) {
+        rejection::apply_policy(engine, full);
+    }
+}
+
+/// Gives a claimed call its context. `None` if that ended the call.
+pub(crate) fn attach_context(engine: &Engine, context: Option<Context>, claim: Claim) -> Option<Claim> {
+    let Err(panic) = engine.instruments().attach(context, &claim) else { return Some(claim) };
+    refuse_undecorated(engine, claim, panic);
+    None
+}
+
+fn refuse_undecorated(engine: &Engine, claim: Claim, panic: crate::sys::unwind::Panic) {
+    let error = TaskError::panicked(engine.name(), "a task decorator", panic);
+    engine.outcomes().refuse_with(claim, error, engine.outcomes().reporter());
+}
+
+/// For a caller that bounds its own calls, and must neither wait nor run them.
+pub(crate) fn call_past_bound(engine: &Arc<Engine>, claim: Claim) {
+    if let Err(full) = offer(engine, claim, Overflow::Unlimited) {
+        engine.outcomes().refuse(full.claim, Refusal::Full);
+    }
+}
+
+pub(crate) fn forward(call: RejectedCall, target: &Arc<Engine>) {
+    let (source, claim) = call.into_parts();
+    // For a second try on the same executor, the call has its decorators already.
+    let claim = if source == target.id() { Some(claim) } else { attach_context(target, claim.take_context(), claim) };
+    claim.into_iter().for_each(|claim| admit(target, claim));
+}

@@ -1,0 +1,168 @@
+//! Breaks the deadlock of tasks that wait for their own executor through `tokio::spawn` or
+//! `spawn_blocking`.
+//!
+//! The graph of waits cannot see who waits for spawned work. So when such work waits for a queued
+//! call, and the executor's slots have all been stuck for a while, the call runs on a stand-in.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::{Arc, Mutex};
+use std::task::{Wake, Waker};
+use std::time::{Duration, Instant};
+
+use crate::engine::{self, CallFrame, Engine, Lender, Loan, Role, StandIn};
+use crate::ids::{ExecutorId, TaskId};
+use crate::sys::lock;
+use crate::sys::park::Deadline;
+use crate::sys::stall::Stall;
+use crate::task::{Status, TaskRef};
+use crate::time::TimerEntry;
+
+const STALL_LIMIT: Duration = Duration::from_millis(100);
+/// A stand-in's call may itself wait through spawned work. After this long, a call that has been
+/// awaited since then gets a second stand-in. Each further one takes twice as long.
+const NESTED_STALL_LIMIT: Duration = Duration::from_secs(1);
+
+/// An executor is here only while spawned work waits for it. This is locked before a monitor's state.
+static MONITORS: Mutex<BTreeMap<ExecutorId, Arc<Monitor>>> = Mutex::new(BTreeMap::new());
+
+struct Monitor {
+    engine: Arc<Engine>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// The awaited calls, each with the time at which it was first awaited.
+    awaited: VecDeque<(TaskRef, Instant)>,
+    ids: BTreeSet<TaskId>,
+    /// The threads that wait for room, and look again when woken.
+    blocked: Vec<Waker>,
+    stand_ins: Vec<(TaskId, Instant)>,
+    stall: Stall<u64>,
+    next_look: Option<TimerEntry>,
+}
+
+/// For spawned work that awaits a queued call.
+pub(super) fn watch(call: TaskRef) {
+    let Some(engine) = call.queued_on().and_then(engine::find) else { return };
+    let (monitor, ()) = Monitor::with(&engine, |state| {
+        if state.ids.insert(call.id()) {
+            state.awaited.push_back((call, Instant::now()));
+        }
+    });
+    monitor.lend_next();
+}
+
+/// For spawned work that waits for room. True if its call should pass the bound, in exchange for
+/// the oldest queued one, which then starts. Otherwise `waker` fires when it is worth asking again.
+pub(crate) fn poll_room_while_starving(engine: &Arc<Engine>, waker: &Waker) -> bool {
+    let (monitor, is_starving) = Monitor::with(engine, |state| {
+        state.blocked.push(waker.clone());
+        state.is_stalled(engine) && state.may_add_stand_in(Instant::now())
+    });
+    if is_starving && let Some(oldest) = engine.update(|state| state.queue_mut().peek_oldest()) {
+        lock(&monitor.state).stand_ins.push((oldest.id(), Instant::now()));
+        monitor.start(&oldest);
+    }
+    is_starving
+}
+
+impl State {
+    /// The stand-ins' own calls do not count as progress, so the next one follows at once.
+    fn is_stalled(&mut self, engine: &Engine) -> bool {
+        let (is_halted, completed) = engine.read(|state| (state.is_halted(), state.load().completed_in_slots));
+        self.stall.duration(completed) >= STALL_LIMIT && !is_halted
+    }
+
+    fn may_add_stand_in(&self, awaited_since: Instant) -> bool {
+        self.stand_ins.last().is_none_or(|(_, began)| {
+            let limit = NESTED_STALL_LIMIT.saturating_mul(2_u32.saturating_pow(self.stand_ins.len() as u32 - 1));
+            awaited_since >= *began && began.elapsed() >= limit
+        })
+    }
+
+    fn reserve_next(&mut self, engine: &Engine) -> Option<TaskRef> {
+        if !self.is_stalled(engine) {
+            return None;
+        }
+        // With a slot free, a new call is only on its way to a thread.
+        let has_free_slot = engine.read(|state| state.load().free > 0);
+        loop {
+            let index = if self.stand_ins.is_empty() { 0 } else { self.awaited.len().checked_sub(1)? };
+            let (call, since) = self.awaited.get(index)?;
+            let is_queued = call.status() == Status::Queued;
+            if is_queued && (!self.may_add_stand_in(*since) || has_free_slot && since.elapsed() < STALL_LIMIT) {
+                return None;
+            }
+            let (call, _) = self.awaited.remove(index)?;
+            self.ids.remove(&call.id());
+            if is_queued && call.has_handle() {
+                self.stand_ins.push((call.id(), Instant::now()));
+                return Some(call);
+            }
+        }
+    }
+}
+
+impl Monitor {
+    /// Changes the state of the executor's monitor, and sees that it is looked at again.
+    fn with<R>(engine: &Arc<Engine>, change: impl FnOnce(&mut State) -> R) -> (Arc<Self>, R) {
+        let mut monitors = lock(&MONITORS);
+        let new = || Arc::new(Self { engine: engine.clone(), state: Mutex::default() });
+        let monitor = monitors.entry(engine.id()).or_insert_with(new).clone();
+        let mut state = lock(&monitor.state);
+        let result = change(&mut state);
+        state.next_look.get_or_insert_with(|| monitor.look_again());
+        drop(state);
+        (monitor, result)
+    }
+
+    fn look_again(self: &Arc<Self>) -> TimerEntry {
+        TimerEntry::new(Deadline::after(STALL_LIMIT), self.clone().into())
+    }
+
+    /// `call` must be among the stand-ins already.
+    fn start(self: &Arc<Self>, call: &TaskRef) {
+        let loan = Loan { lender: self.clone(), frame: CallFrame::new(self.engine.id(), Role::StandIn, None) };
+        if !matches!(self.engine.backend().start_stand_in(&self.engine, call, loan), StandIn::Started) {
+            let mut state = lock(&self.state);
+            state.stand_ins.retain(|(other, _)| *other != call.id());
+            // If the call is still queued, the next look tries again.
+            if state.ids.insert(call.id()) {
+                state.awaited.push_front((call.clone(), Instant::now()));
+            }
+        }
+    }
+}
+
+impl Lender for Monitor {
+    fn take_back(&self, call: TaskId) {
+        lock(&self.state).stand_ins.retain(|(other, _)| *other != call);
+    }
+
+    fn lend_next(self: Arc<Self>) {
+        let mut state = lock(&self.state);
+        let (next, blocked) = (state.reserve_next(&self.engine), std::mem::take(&mut state.blocked));
+        drop(state);
+        blocked.into_iter().for_each(Waker::wake);
+        if let Some(call) = next {
+            self.start(&call);
+        }
+    }
+}
+
+/// The timer fires it.
+impl Wake for Monitor {
+    fn wake(self: Arc<Self>) {
+        let (mut monitors, mut state) = (lock(&MONITORS), lock(&self.state));
+        state.awaited.retain(|(call, _)| call.status() == Status::Queued && call.has_handle());
+        state.ids = state.awaited.iter().map(|(call, _)| call.id()).collect();
+        let is_needed = !(state.awaited.is_empty() && state.blocked.is_empty() && state.stand_ins.is_empty());
+        state.next_look = is_needed.then(|| self.look_again());
+        if !is_needed {
+            monitors.remove(&self.engine.id());
+        }
+        drop((state, monitors));
+        self.lend_next();
+    }
+}

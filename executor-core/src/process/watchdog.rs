@@ -1,0 +1,45 @@
+//! Runs the program's code during a drain, without letting it stop the drain.
+
+use std::time::Duration;
+
+use crossbeam_channel::RecvTimeoutError;
+
+use crate::context::Inherited;
+use crate::current::CurrentTask;
+use crate::sys::stall::Stall;
+use crate::sys::unwind::contain;
+
+/// How often to look for what sends no wake-up, such as a stall.
+pub(super) const TICK: Duration = Duration::from_millis(200);
+
+/// Runs `work` on a new thread, or here if none can be started.
+pub(super) fn spawn_or_run(work: impl FnOnce() + Send + 'static) {
+    let (sender, receiver) = crossbeam_channel::bounded(1);
+    drop(sender.send(work));
+    let run = move || receiver.try_recv().into_iter().for_each(|work| work());
+    if std::thread::Builder::new().name("offhand-drain".into()).spawn(run.clone()).is_err() {
+        run();
+    }
+}
+
+/// Runs `work` on a thread of its own, because it may need a lock that is held for good, or write
+/// to a full pipe. False if `progress` stood still for `limit` before the work was done.
+pub(super) fn run_with_watchdog<T: PartialEq>(
+    work: impl FnOnce() + Send + 'static,
+    limit: Duration,
+    progress: impl Fn() -> T,
+) -> bool {
+    let (at_work, done) = crossbeam_channel::bounded::<()>(0);
+    let inherited = Inherited::current();
+    spawn_or_run(move || {
+        inherited.within(|| contain(|| CurrentTask::run_as_library(work)));
+        drop(at_work);
+    });
+    let mut stall = Stall::default();
+    while let Some(left) = limit.checked_sub(stall.duration(progress())) {
+        if done.recv_timeout(left.min(TICK)) != Err(RecvTimeoutError::Timeout) {
+            return true;
+        }
+    }
+    false
+}

@@ -1,0 +1,71 @@
+//! The failed calls whose handles are still held. Nobody drops those when the process ends.
+
+use std::sync::Mutex;
+
+use super::task_ref::TaskRef;
+use super::trailer::Report;
+use crate::failure::FailureDetail;
+use crate::sys::lock;
+
+struct Unread {
+    /// It may also have calls whose handles have been read or dropped since.
+    calls: Vec<TaskRef>,
+    /// The length at which to forget those.
+    sweep_at: usize,
+    is_process_ending: bool,
+}
+
+static UNREAD: Mutex<Unread> = Mutex::new(Unread { calls: Vec::new(), sweep_at: 0, is_process_ending: false });
+
+/// `task` must be done.
+#[cold]
+pub(super) fn track(task: TaskRef) {
+    let mut unread = lock(&UNREAD);
+    if unread.is_process_ending {
+        drop(unread);
+        return report(&task);
+    }
+    if unread.calls.len() >= unread.sweep_at {
+        unread.calls.retain(|call| call.has_handle());
+        unread.sweep_at = 2 * unread.calls.len() + 32;
+    }
+    unread.calls.push(task);
+}
+
+/// At most this many failures are unread.
+pub(crate) fn unread_failures() -> usize {
+    lock(&UNREAD).calls.len()
+}
+
+/// Reports every such failure, oldest first. Its handle still gives the error, and does not report it again.
+pub(crate) fn report_unread() {
+    lock(&UNREAD).calls.reverse();
+    while let Some(task) = { lock(&UNREAD).calls.pop() } {
+        report(&task);
+    }
+}
+
+/// As [`report_unread`], and from now on a call that fails is reported at once.
+pub(crate) fn report_unread_from_now_on() {
+    lock(&UNREAD).is_process_ending = true;
+    report_unread();
+}
+
+/// The error stays with its handle, so the report has only its text.
+pub(super) fn report(task: &TaskRef) {
+    let mut join = task.join_state();
+    let Some(reporter) = join.take_unread() else { return };
+    let detail = match &join.error {
+        Some(error) => error.without_payload().into(),
+        None if task.state.load().has_output() => {
+            // SAFETY: the failure was unread and we hold the lock, so the output is there, and is not used meanwhile.
+            let error = unsafe { (task.vtable.error_of)(task.0.payload()).map(|error| error.as_ref()) };
+            let Some(error) = error else { return };
+            FailureDetail::describing(error, task.vtable.view_error)
+        }
+        None => return,
+    };
+    let (within_handler, span) = (join.within_handler, std::mem::take(&mut join.span));
+    drop(join);
+    Report { reporter, within_handler, origin: task.origin(), detail }.deliver_in(&span);
+}
