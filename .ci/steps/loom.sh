@@ -5,9 +5,10 @@ set -euo pipefail
 copy=$(mktemp -d)
 trap 'rm -rf "$copy"' EXIT
 git ls-files -z --cached --others --exclude-standard | tar --null --files-from=- --ignore-failed-read -c | tar -x -C "$copy"
-export CARGO_TARGET_DIR="$PWD/target/loom" RUSTFLAGS="--cfg offhand_loom" RUST_BACKTRACE=0
+export CARGO_TARGET_DIR="$PWD/target/loom" RUSTFLAGS="--cfg offhand_loom -A dead_code" RUST_BACKTRACE=0
 cd "$copy"
-models() { cargo test -q -p offhand-core --lib "$@"; }
+# Loom itself is optimised, or the largest model takes minutes.
+models() { cargo test -q -p offhand-core --lib --config 'profile.dev.package."*".opt-level=3' "$@"; }
 
 models ::models::
 
