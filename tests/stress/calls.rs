@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use fastrand::Rng;
-use offhand::{Executor, ExecutorBuilder, TaskError, TaskHandle, async_task, executor};
+use offhand::{Executor, ExecutorBuilder, TaskError, TaskErrorKind, TaskHandle, async_task, executor};
 
 use crate::ledger::{Ledger, Line, Witness};
 
@@ -24,6 +24,9 @@ pub struct World {
     pub ledger: Ledger,
     /// The first ones get the most calls.
     pub executors: Vec<Executor>,
+    /// It takes the calls of plain helper threads. Nothing can tell that a task waits for such a
+    /// thread, so those calls must not need a slot that a waiting task may hold.
+    pub for_helpers: Executor,
     pub seed: u64,
 }
 
@@ -124,7 +127,17 @@ fn plain_body(mut argument: Argument) -> Result<(), Error> {
     let (world, depth) = (&argument.call.world.clone(), argument.depth + 1);
     let children: Vec<_> = (0..argument.begin()).filter_map(|_| Pending::call(world, depth)).collect();
     children.into_iter().for_each(|child| child.settle(&mut argument.random));
+    if argument.depth == 0 && argument.random.u16(..500) == 0 {
+        std::thread::scope(|scope| _ = scope.spawn(|| call_from_a_helper(world)));
+    }
     argument.end()
+}
+
+fn call_from_a_helper(world: &Arc<World>) {
+    if let Some(argument) = Argument::new(world, MAX_DEPTH) {
+        let call = argument.call.clone();
+        read(&call, world.for_helpers.execute(|| plain_body(argument)).join());
+    }
 }
 
 #[executor("fibers")]
@@ -137,9 +150,26 @@ async fn async_body(mut argument: Argument) -> Result<(), Error> {
     for _ in 0..argument.begin() {
         if let Some(child) = Argument::new(&argument.call.world, argument.depth + 1) {
             let call = child.call.clone();
-            read(&call, async_body(child).await);
+            // An aborted body leaves its helper running, and the round has to wait for that.
+            let helper = call.world.ledger.helpers.clone();
+            match argument.random.u8(..16) {
+                0 => tokio::spawn(async move {
+                    read(&call, async_body(child).await);
+                    drop(helper)
+                })
+                .await
+                .unwrap(),
+                1 => tokio::task::spawn_blocking(move || {
+                    read(&call, async_body(child).join());
+                    drop(helper)
+                })
+                .await
+                .unwrap(),
+                _ => read(&call, async_body(child).await),
+            }
         }
     }
+    tokio::task::yield_now().await;
     argument.end()
 }
 
@@ -153,6 +183,7 @@ impl Pending {
     pub fn call(world: &Arc<World>, depth: u8) -> Option<Self> {
         let mut argument = Argument::new(world, depth)?;
         let call = argument.call.clone();
+        let _request = argument.random.bool().then(|| tracing::info_span!("request").entered());
         let target = match argument.random.u16(..1000) {
             0..450 => 0,
             450..750 => 1,
@@ -165,15 +196,31 @@ impl Pending {
     }
 
     pub fn settle(self, random: &mut Rng) {
-        let Self { call, handle } = self;
-        if random.u8(..12) == 0 {
-            call.line().cancelled.store(handle.cancel(), Relaxed);
+        if let Some(Self { call, handle }) = self.keep_for_reading(random) {
+            read(&call, handle.join());
         }
-        match random.u8(..100) {
-            0..40 => read(&call, handle.join()),
-            40 => drop(handle.wait_timeout(Duration::from_micros(20))),
-            _ => drop(handle),
+    }
+
+    pub async fn settle_async(self, random: &mut Rng) {
+        if let Some(Self { call, handle }) = self.keep_for_reading(random) {
+            read(&call, handle.await);
         }
+    }
+
+    fn keep_for_reading(self, random: &mut Rng) -> Option<Self> {
+        let (line, handle) = (self.call.line(), &self.handle);
+        match random.u8(..12) {
+            0 => line.cancelled.store(handle.cancel(), Relaxed),
+            1 if line.runs.load(Relaxed) == 1 => {
+                line.aborted.store(true, Relaxed);
+                handle.abort();
+            }
+            _ => {}
+        }
+        if random.u8(..100) == 0 {
+            handle.wait_timeout(Duration::from_micros(20));
+        }
+        (random.u8(..100) < 40).then_some(self)
     }
 }
 
@@ -187,6 +234,7 @@ fn read(call: &Call, outcome: Result<(), TaskError<Error>>) {
             &line.read_failure
         }
         Err(Err(error)) if error.to_string().ends_with(&format!("{FAILURE_MARK}{}", call.number)) => &line.read_failure,
+        Err(Err(error)) if error.kind() == TaskErrorKind::Cancelled && line.aborted.load(Relaxed) => return,
         Err(Err(error)) => {
             call.world.ledger.note_refusal(&error, Witness::Handle { was_cancelled: line.cancelled.load(Relaxed) });
             &line.read_refusal

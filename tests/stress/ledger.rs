@@ -1,5 +1,6 @@
 //! What became of each call of a round, and the audit.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use offhand::{Stats, TaskError, TaskErrorKind};
@@ -12,6 +13,7 @@ pub struct Line {
     pub errors_alive: AtomicU8,
     pub body_failed: AtomicBool,
     pub cancelled: AtomicBool,
+    pub aborted: AtomicBool,
     pub read_success: AtomicBool,
     pub read_failure: AtomicBool,
     pub read_refusal: AtomicBool,
@@ -49,6 +51,8 @@ pub enum Witness {
 
 pub struct Ledger {
     pub lines: Vec<Line>,
+    /// Each running tokio helper holds a clone.
+    pub helpers: Arc<()>,
     next: AtomicUsize,
     refusals: Refusals,
 }
@@ -83,7 +87,7 @@ impl Totals {
 impl Ledger {
     pub fn new(calls: usize) -> Self {
         let lines = (0..calls).map(|_| Line::default()).collect();
-        Self { lines, next: AtomicUsize::new(0), refusals: Refusals::default() }
+        Self { lines, helpers: Arc::default(), next: AtomicUsize::new(0), refusals: Refusals::default() }
     }
 
     /// The number of a new call, until the round has had all its calls.

@@ -1,4 +1,4 @@
-//! Many callers and every kind of trouble at once, with a ledger; and memory under ten million calls.
+//! Many callers and every kind of trouble at once, with a ledger; and memory under millions of calls.
 
 #[path = "../support/mod.rs"]
 mod support;
@@ -9,3 +9,5 @@ mod meddling;
 #[cfg(target_os = "linux")]
 mod memory;
 mod rounds;
+#[cfg(unix)]
+mod sigterm;

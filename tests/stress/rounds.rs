@@ -10,14 +10,14 @@ use std::sync::{Arc, RwLock, Weak};
 
 use fastrand::Rng;
 use offhand::{AsyncConfigurer, Cause, Executor, RejectionPolicy, TaskFailure};
+use tokio::runtime::Builder;
 
 use crate::calls::{FAILURE_MARK, Pending, World, panic_quietly};
 use crate::ledger::{Ledger, Totals, Witness};
 use crate::meddling::Meddler;
-use crate::support::{Background, GIVE_UP, background, watchdog};
+use crate::support::{Background, GIVE_UP, background, block_on, eventually, watchdog};
 
 const CALLS_PER_ROUND: u64 = 10_000;
-const CALLERS: usize = 6;
 
 static CURRENT: RwLock<Weak<World>> = RwLock::new(Weak::new());
 
@@ -41,16 +41,47 @@ impl AsyncConfigurer for Bookkeeper {
     }
 }
 
-fn make_calls(world: &Arc<World>, mut random: Rng) {
-    let (window, mut pending) = (random.choice([0, 8, 64, 512, 2048]).unwrap(), VecDeque::new());
-    while let Some(call) = Pending::call(world, 0) {
-        pending.push_back(call);
-        if pending.len() > window {
-            let call = if random.u8(..32) == 0 { pending.pop_back() } else { pending.pop_front() };
-            call.unwrap().settle(&mut random);
+#[derive(Clone, Copy, PartialEq)]
+enum Caller {
+    Thread,
+    MultiThreadTask,
+    CurrentThreadTask,
+}
+
+const CALLERS: [Caller; 6] = {
+    use Caller::*;
+    [Thread, Thread, Thread, MultiThreadTask, MultiThreadTask, CurrentThreadTask]
+};
+
+impl Caller {
+    fn run(self, world: Arc<World>, random: Rng) {
+        let calls = self.make_calls(world, random);
+        let mut runtime = match self {
+            // It never awaits anything that is not ready.
+            Self::Thread => return block_on(calls),
+            Self::MultiThreadTask => Builder::new_multi_thread(),
+            Self::CurrentThreadTask => Builder::new_current_thread(),
+        };
+        runtime.worker_threads(1).build().unwrap().block_on(async { tokio::spawn(calls).await.unwrap() });
+    }
+
+    async fn make_calls(self, world: Arc<World>, mut random: Rng) {
+        let (window, mut pending) = (random.choice([0, 8, 64, 512, 2048]).unwrap(), VecDeque::new());
+        while let Some(call) = Pending::call(&world, 0) {
+            pending.push_back(call);
+            if pending.len() > window {
+                let call = if random.u8(..32) == 0 { pending.pop_back() } else { pending.pop_front() };
+                self.settle(call.unwrap(), &mut random).await;
+            }
+        }
+        for call in pending {
+            self.settle(call, &mut random).await;
         }
     }
-    pending.into_iter().for_each(|call| call.settle(&mut random));
+
+    async fn settle(self, call: Pending, random: &mut Rng) {
+        if self == Self::Thread { call.settle(random) } else { call.settle_async(random).await }
+    }
 }
 
 /// Says which round failed.
@@ -69,23 +100,26 @@ fn round(seed: u64, fibers: &Executor) -> Totals {
     let may_discard = random.bool();
     let mut meddler = Meddler { random: random.fork(), may_discard };
     let ledger = Ledger::new(CALLS_PER_ROUND as usize);
-    let world = Arc::new(World { ledger, executors: meddler.executors(), seed });
+    let for_helpers = Executor::builder().build().unwrap();
+    let world = Arc::new(World { ledger, executors: meddler.executors(), for_helpers, seed });
     *CURRENT.write().unwrap() = Arc::downgrade(&world);
     let _postmortem = Postmortem(world.clone());
     fibers.set_rejection_policy(RejectionPolicy::Block).unwrap();
     let before = Totals::of(&fibers.stats());
 
-    let caller = |_| {
+    let caller = |caller: Caller| {
         let (world, random) = (world.clone(), random.fork());
-        background(move || make_calls(&world, random))
+        background(move || caller.run(world, random))
     };
-    let mut threads: Vec<_> = (0..CALLERS).map(caller).collect();
+    let mut threads: Vec<_> = CALLERS.map(caller).into();
     let (meddled, lasting) = (world.clone(), fibers.clone());
     threads.push(background(move || meddler.meddle(&meddled, &lasting)));
     threads.into_iter().for_each(Background::join);
     watchdog(offhand::drain);
+    eventually("the helpers end", || Arc::strong_count(&world.ledger.helpers) == 1);
+    watchdog(offhand::drain);
 
-    let stats = world.executors.iter().chain([fibers]).map(Executor::stats);
+    let stats = world.executors.iter().chain([fibers, &world.for_helpers]).map(Executor::stats);
     let counted = stats.fold(Totals::default(), |sum, stats| {
         assert_eq!((stats.active, stats.queued), (0, 0));
         sum.combine(Totals::of(&stats), u64::add)
@@ -97,12 +131,13 @@ fn round(seed: u64, fibers: &Executor) -> Totals {
     counted
 }
 
-fn setting(name: &str, default: u64) -> u64 {
+pub fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().unwrap())
 }
 
 #[test]
 fn every_call_is_accounted_for() {
+    tracing::subscriber::set_global_default(tracing_subscriber::registry()).unwrap();
     // A failed round may be stuck, and the guard would wait for it.
     std::mem::forget(offhand::builder().configurer(Bookkeeper).start().unwrap());
     let fibers = Executor::named("fibers").unwrap();

@@ -184,7 +184,7 @@ pub fn traced_by_hand<P: Pool>() -> f64 {
     let pool = warm::<P>(WORKERS);
     in_span(|| {
         time_calls(CALLS, 1, |n| {
-            let (span, argument) = (tracing::Span::current(), [n; 3]);
+            let (span, argument) = (tracing::info_span!("task", function = "count", executor = "bench"), [n; 3]);
             pool.fire(move || span.in_scope(|| count(argument)));
         })
     })

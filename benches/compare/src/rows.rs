@@ -93,7 +93,7 @@ pub fn all() -> Vec<Row> {
             field!(f::elastic(), f::elastic_rusty_pool(), [RustyPool])),
         wide("nested", "parallel `fib(20)` with nested joins", none, field!(f::nested_join(), f::nested_join_rayon(), [Rayon])),
         wide("cancel", "call and cancel, behind busy workers", level, field!(f::cancel(), f::cancel_spawn_blocking(), [SpawnBlocking])),
-        wide("tracing", "`fire` in a span, with a subscriber; the peers carry it by hand", level, field!(f::traced(), f::traced_by_hand::<P>())),
+        wide("tracing", "`fire` in a span, with a subscriber; the peers make the child span by hand", level, field!(f::traced(), f::traced_by_hand::<P>())),
         wide("decorator", "`fire`, carrying a thread-local", none, alone!(f::decorated())),
         wide("timing", "`fire` with `timing(true)`", none, alone!(f::timed())),
         wide("metrics", "`fire` with metrics going to the Prometheus exporter", none, alone!(f::with_metrics())),
