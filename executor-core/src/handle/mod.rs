@@ -111,7 +111,7 @@ impl<T, E> TaskHandle<T, E> {
 
     /// Cancels the call, if it has not begun.
     ///
-    /// True means that the body will never run: its place in the queue is free, and its arguments
+    /// True means that the body will never run: its room in the queue is free, and its arguments
     /// are dropped. False means that the call has ended or is running. A running body then sees
     /// [`is_cancelled`](crate::is_cancelled), and its result still arrives.
     pub fn cancel(&self) -> bool {

@@ -44,7 +44,7 @@ impl<E: fmt::Display + fmt::Debug + 'static> Error for NoSuccess<E> {
     }
 }
 
-/// Blocks until one call has succeeded, and cancels the rest. When `timeout` ends, it cancels all
+/// Blocks until one call has succeeded, and [aborts](TaskHandle::abort) the rest. When `timeout` ends, it aborts all
 /// of them. In async code, use [`first_success_async`].
 ///
 /// The failures that it passes over count as read. A call that is still running, and fails later,

@@ -11,8 +11,8 @@ use crate::sys::park::Deadline;
 /// Blocks until every call has ended, and gives the outcomes in the order of `handles`. In async
 /// code, use [`join_all_async`].
 ///
-/// When `timeout` ends, the unfinished calls are cancelled, and their outcome is
-/// [`TimedOut`](crate::TaskErrorKind::TimedOut). A call that is running goes on, and sees
+/// When `timeout` ends, the unfinished calls are [aborted](TaskHandle::abort), and their outcome is
+/// [`TimedOut`](crate::TaskErrorKind::TimedOut). A plain body that is running goes on, and sees
 /// [`is_cancelled`](crate::is_cancelled).
 ///
 /// ```
