@@ -22,6 +22,8 @@ cases! {
     ignored: true;
     the_hook_gives_up_with_a_report,
     the_hook_waits_while_tasks_finish,
+    the_hook_gives_up_though_traffic_goes_on,
+    the_hook_accepts_other_threads_calls_while_early_tasks_finish,
     the_end_of_main_has_no_limit,
     exit_with_the_stdout_lock_held,
     exit_with_the_stderr_lock_held,
@@ -142,4 +144,29 @@ fn a_held_caller_has_a_lock_that_a_task_needs() {
 fn exit_during_a_signal_drain_with_a_lock_that_a_task_needs() {
     let program = start(|| stall_a_signal_drain(|| exit(3)));
     assert_died_of(&signal_when_ready(program, "TERM").finish(), libc::SIGTERM).assert_stderr(STALLED);
+}
+
+fn the_hook_gives_up_though_traffic_goes_on() {
+    fn main() {
+        keep(stuck(pool("mail")));
+        std::thread::spawn(|| {
+            loop {
+                drop(Executor::named("default").unwrap().execute(|| ()).join());
+                sleep(Duration::from_millis(1));
+            }
+        });
+        exit(3);
+    }
+    start(main).finish_within(3 * LIMIT).assert_code(3).assert_stderr(&format!("`mail`, {STALLED}"));
+}
+
+fn the_hook_accepts_other_threads_calls_while_early_tasks_finish() {
+    fn main() {
+        let single = Executor::named("single").unwrap();
+        for _ in 0..5 {
+            single.execute(|| sleep(PAST_THE_LIMIT / 5));
+        }
+        single.execute(|| std::thread::spawn(queue_jobs).join().unwrap());
+    }
+    assert_jobs_done(start(main).finish_within(3 * LIMIT).assert_success());
 }

@@ -9,13 +9,14 @@ use super::report::{DrainLog, LOG_LIMIT, ShutdownReport, is_idle, what_is_left};
 use super::stuck_in_exit;
 use super::watchdog::{TICK, run_with_watchdog};
 use crate::current::CurrentTask;
-use crate::engine::{Condition, Engine, Excuse, Phase, Waiter};
+use crate::engine::{Condition, Engine, Excuse, Phase, State, Waiter};
 use crate::exit_state::{self, StoppedThread};
 use crate::ids::ExecutorId;
 use crate::lifecycle;
 use crate::observe::Stats;
 use crate::sys::park::{Deadline, Parker};
 use crate::sys::stall::Stall;
+use crate::task::Arrival;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(3);
 pub(super) const STALL_LIMIT: Duration = Duration::from_secs(30);
@@ -35,6 +36,7 @@ pub(crate) enum StallPolicy {
 pub(crate) struct Drain {
     engines: Box<dyn Fn() -> Vec<Arc<Engine>>>,
     stall_policy: StallPolicy,
+    stall: Stall<Vec<(u64, usize)>>,
     began: Instant,
     next_progress_line: Deadline,
     /// It has an entry for each executor that has been brought into the drain.
@@ -49,6 +51,7 @@ impl Drain {
         Self {
             engines: Box::new(engines),
             stall_policy,
+            stall: Stall::default(),
             began: Instant::now(),
             next_progress_line: Deadline::after(PROGRESS_INTERVAL),
             deadlines: BTreeMap::new(),
@@ -62,6 +65,7 @@ impl Drain {
     }
 
     /// Returns when the calls from before the drain, and their follow-ups, have ended or been given up.
+    /// A drain that may give up also returns if they are stuck while later calls go on ending.
     pub(crate) fn wait_for_early_work(&mut self) {
         self.wait_for(Condition::EarlyWorkDone);
     }
@@ -72,18 +76,25 @@ impl Drain {
     }
 
     fn wait_for(&mut self, condition: Condition) {
-        let (parker, mut all_idle, mut stall) = (Parker::new(), AllIdle::new(condition), Stall::default());
+        let (parker, mut all_idle, mut early_stall) = (Parker::new(), AllIdle::new(condition), Stall::default());
         loop {
             let next_deadline = self.enforce_deadlines();
             if all_idle.poll(|| self.engines(), parker.waker()) {
+                self.stall = Stall::default();
                 return;
             }
             parker.park(next_deadline.min(Deadline::after(TICK)));
 
             let (engines, stopped_thread) = (self.engines(), exit_state::with(|state| state.stopped_thread()));
             let may_give_up = self.stall_policy == StallPolicy::GiveUp || stopped_thread != StoppedThread::None;
-            if may_give_up && stall.duration(progress_of(&engines)) >= STALL_LIMIT {
+            if may_give_up && self.stall.duration(progress_of(&engines)) >= STALL_LIMIT {
                 self.give_up(&engines, &format!("no task has finished for {STALL_LIMIT:?}"));
+            } else if may_give_up
+                && condition == Condition::EarlyWorkDone
+                && early_stall.duration(early_progress_of(&engines)) >= STALL_LIMIT
+            {
+                // The traffic would hide the stall for as long as it is accepted.
+                return;
             }
             if stopped_thread == StoppedThread::InExit && self.began.elapsed() >= TICK {
                 stuck_in_exit::excuse_tasks(&engines);
@@ -211,4 +222,16 @@ fn progress_of(engines: &[Arc<Engine>]) -> Vec<(u64, usize)> {
         (completed + ran_on_caller + discarded, engine.read(|state| state.slots().broker_activities()))
     };
     engines.iter().map(progress).collect()
+}
+
+/// It changes whenever an early call ends, and late calls have no effect on it.
+fn early_progress_of(engines: &[Arc<Engine>]) -> Vec<u64> {
+    let ended = |state: &State| {
+        let load = state.load();
+        let waiting = load.waiting.saturating_sub(state.queue().counts(0).late_waiting);
+        let running = state.slots().running_calls().filter(|call| call.arrival == Arrival::Early).count();
+        let left = (waiting + running) as u64;
+        (left > 0).then(|| (load.admitted - load.late_admitted).saturating_sub(left))
+    };
+    engines.iter().filter_map(|engine| engine.read(ended)).collect()
 }
