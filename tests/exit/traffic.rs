@@ -5,7 +5,9 @@ use std::thread;
 use std::time::Duration;
 
 use libc::SIGTERM;
-use offhand::{Executor, ExecutorBuilder, TaskErrorKind, async_task, enable_async, executor};
+use offhand::{
+    AsyncConfigurer, Executor, ExecutorBuilder, TaskErrorKind, TaskFailure, async_task, enable_async, executor,
+};
 
 use crate::harness::{cases, run, start};
 use crate::signals::{assert_died_of, ready, signal_when_ready};
@@ -20,6 +22,7 @@ cases! {
     the_helpers_of_tasks_may_call_after_main,
     other_threads_are_accepted_until_the_early_work_ends_and_then_refused,
     a_caller_that_is_still_blocked_when_the_early_work_ends_is_refused,
+    refused_calls_whose_handles_are_held_do_not_prolong_the_last_reports,
 }
 
 /// Each call lasts until the next has been made, so the executor is never idle while calls are accepted.
@@ -150,4 +153,37 @@ fn a_caller_that_is_still_blocked_when_the_early_work_ends_is_refused() {
         });
     }
     run(main).assert_success().assert_stdout("refused");
+}
+
+fn refused_calls_whose_handles_are_held_do_not_prolong_the_last_reports() {
+    static MADE: AtomicUsize = AtomicUsize::new(0);
+    /// It is slower than the traffic: two more calls are made during each report.
+    struct Slow;
+    impl AsyncConfigurer for Slow {
+        fn on_failure(&self, failure: &TaskFailure) {
+            failure.log();
+            if thread::current().name() != Some("traffic") {
+                let before = MADE.load(SeqCst);
+                eventually("more calls are made", || MADE.load(SeqCst) > before + 2);
+            }
+        }
+    }
+    fn main() {
+        let _guard = offhand::builder().configurer(Slow).start().unwrap();
+        let executor = Executor::named("default").unwrap();
+        let failed = executor.execute(|| Err::<(), _>("the first failure"));
+        eventually("the call fails", || failed.is_finished());
+        let traffic = move || {
+            let mut handles = Vec::new();
+            loop {
+                handles.push(executor.execute(|| ()));
+                MADE.fetch_add(1, SeqCst);
+                thread::sleep(Duration::from_millis(1));
+            }
+        };
+        thread::Builder::new().name("traffic".into()).spawn(traffic).unwrap();
+        ready();
+        forever();
+    }
+    assert_died_of(&signal_when_ready(start(main), "TERM").finish(), SIGTERM).assert_stderr("the first failure");
 }

@@ -100,5 +100,5 @@ fn report_unread(report: fn()) {
     if task::unread_failures() == 0 {
         return CurrentTask::run_as_library(report);
     }
-    run_with_watchdog(report, REPORT_LIMIT, task::unread_failures);
+    run_with_watchdog(report, REPORT_LIMIT, task::report_progress);
 }

@@ -1,5 +1,6 @@
 //! The failed calls whose handles are still held. Nobody drops those when the process ends.
 
+use std::collections::VecDeque;
 use std::sync::Mutex;
 
 use super::task_ref::TaskRef;
@@ -9,13 +10,16 @@ use crate::sys::lock;
 
 struct Unread {
     /// It may also have calls whose handles have been read or dropped since.
-    calls: Vec<TaskRef>,
+    calls: VecDeque<TaskRef>,
     /// The length at which to forget those.
     sweep_at: usize,
+    /// How many calls the reports at exit have taken.
+    taken: u64,
     is_process_ending: bool,
 }
 
-static UNREAD: Mutex<Unread> = Mutex::new(Unread { calls: Vec::new(), sweep_at: 0, is_process_ending: false });
+static UNREAD: Mutex<Unread> =
+    Mutex::new(Unread { calls: VecDeque::new(), sweep_at: 0, taken: 0, is_process_ending: false });
 
 /// `task` must be done.
 #[cold]
@@ -29,7 +33,7 @@ pub(super) fn track(task: TaskRef) {
         unread.calls.retain(|call| call.has_handle());
         unread.sweep_at = 2 * unread.calls.len() + 32;
     }
-    unread.calls.push(task);
+    unread.calls.push_back(task);
 }
 
 /// At most this many failures are unread.
@@ -37,12 +41,24 @@ pub(crate) fn unread_failures() -> usize {
     lock(&UNREAD).calls.len()
 }
 
+/// It rises as [`report_unread`] goes on, whatever fails meanwhile.
+pub(crate) fn report_progress() -> u64 {
+    lock(&UNREAD).taken
+}
+
+/// The calls that have failed so far. Traffic may add new ones faster than they are reported.
+fn take_backlog() -> impl Iterator<Item = TaskRef> {
+    let take_oldest = || {
+        let mut unread = lock(&UNREAD);
+        unread.taken += 1;
+        unread.calls.pop_front()
+    };
+    std::iter::from_fn(take_oldest).take(unread_failures())
+}
+
 /// Reports every such failure, oldest first. Its handle still gives the error, and does not report it again.
 pub(crate) fn report_unread() {
-    lock(&UNREAD).calls.reverse();
-    while let Some(task) = { lock(&UNREAD).calls.pop() } {
-        report(&task);
-    }
+    take_backlog().for_each(|task| report(&task));
 }
 
 /// As [`report_unread`], and from now on a call that fails is reported at once.
