@@ -18,6 +18,7 @@ cases! {
     ignored: false;
     failures_of_held_handles_are_reported_after_a_signal,
     failures_of_held_handles_are_reported_at_exit,
+    a_stuck_handler_does_not_hide_the_failures_of_held_handles,
     failures_of_handles_that_main_drops_last_are_reported_once,
     a_failure_that_is_read_after_shutdown_is_not_reported,
     a_deadline_holds_though_stderr_is_a_full_pipe,
@@ -119,4 +120,15 @@ fn progress_and_giving_up_are_events_too() {
     for message in ["waiting for executor `mail`", "giving up on executor `mail`"] {
         outcome.assert_stdout(&format!(r#""level":"WARN","fields":{{"message":"{message}"#)).assert_stderr(message);
     }
+}
+
+fn a_stuck_handler_does_not_hide_the_failures_of_held_handles() {
+    #[enable_async]
+    fn main() {
+        tracing_subscriber::fmt().init();
+        let _handles = failed_batch();
+        let _stdout = std::io::stdout().lock();
+        exit(3);
+    }
+    assert_each_failure_is_reported_once(run(main).assert_code(3));
 }

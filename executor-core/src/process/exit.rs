@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::drain::{Drain, REPORT_LIMIT, STALL_LIMIT, StallPolicy};
-use super::report::ShutdownReport;
+use super::report::{LOG_LIMIT, ShutdownReport};
 use super::watchdog::run_with_watchdog;
 use crate::backend::join_threads_of_ended_executors;
 use crate::current::CurrentTask;
@@ -100,5 +100,7 @@ fn report_unread(report: fn()) {
     if task::unread_failures() == 0 {
         return CurrentTask::run_as_library(report);
     }
-    run_with_watchdog(report, REPORT_LIMIT, task::report_progress);
+    if !run_with_watchdog(report, REPORT_LIMIT, task::report_progress) {
+        run_with_watchdog(task::print_unread, LOG_LIMIT, task::report_progress);
+    }
 }

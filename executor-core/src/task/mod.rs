@@ -48,5 +48,5 @@ pub(crate) use join::JoinRef;
 pub(crate) use state::{Arrival, Status};
 pub(crate) use task_ref::{TaskRef, Watcher};
 pub(crate) use trailer::{ConfirmState, Report};
-pub(crate) use unread::{report_progress, report_unread, report_unread_from_now_on, unread_failures};
+pub(crate) use unread::{print_unread, report_progress, report_unread, report_unread_from_now_on, unread_failures};
 pub(crate) use vtable::Stage;

@@ -5,8 +5,9 @@ use std::sync::Mutex;
 
 use super::task_ref::TaskRef;
 use super::trailer::Report;
-use crate::failure::FailureDetail;
-use crate::sys::lock;
+use crate::context::CallSpan;
+use crate::failure::{FailureDetail, TaskFailure};
+use crate::sys::{lock, log};
 
 struct Unread {
     /// It may also have calls whose handles have been read or dropped since.
@@ -67,21 +68,34 @@ pub(crate) fn report_unread_from_now_on() {
     report_unread();
 }
 
-/// The error stays with its handle, so the report has only its text.
+/// As [`report_unread`], but straight to stderr, for when the handler or the subscriber is stuck.
+pub(crate) fn print_unread() {
+    for (Report { reporter, origin, detail, .. }, _) in take_backlog().filter_map(|task| take_report(&task)) {
+        let executor = reporter.executor.clone();
+        let failure = TaskFailure { function: origin.function(), location: origin.location, executor, detail };
+        log::stderr_line(format_args!("{failure}"));
+    }
+}
+
 pub(super) fn report(task: &TaskRef) {
+    if let Some((report, span)) = take_report(task) {
+        report.deliver_in(&span);
+    }
+}
+
+/// The error stays with its handle, so the report has only its text.
+fn take_report(task: &TaskRef) -> Option<(Report, CallSpan)> {
     let mut join = task.join_state();
-    let Some(reporter) = join.take_unread() else { return };
+    let reporter = join.take_unread()?;
     let detail = match &join.error {
         Some(error) => error.without_payload().into(),
         None if task.state.load().has_output() => {
             // SAFETY: the failure was unread and we hold the lock, so the output is there, and is not used meanwhile.
             let error = unsafe { (task.vtable.error_of)(task.0.payload()).map(|error| error.as_ref()) };
-            let Some(error) = error else { return };
-            FailureDetail::describing(error, task.vtable.view_error)
+            FailureDetail::describing(error?, task.vtable.view_error)
         }
-        None => return,
+        None => return None,
     };
     let (within_handler, span) = (join.within_handler, std::mem::take(&mut join.span));
-    drop(join);
-    Report { reporter, within_handler, origin: task.origin(), detail }.deliver_in(&span);
+    Some((Report { reporter, within_handler, origin: task.origin(), detail }, span))
 }
