@@ -23,6 +23,7 @@ cases! {
     shutdown_reports_what_it_did_not_wait_for,
     a_deadline_drops_an_async_body,
     a_file_that_a_body_wrote_last_is_whole,
+    a_first_signal_does_not_cut_the_wait_for_blocking_work_short,
 }
 
 fn a_signal_completes_the_future_and_the_drain_waits_for_main() {
@@ -166,4 +167,29 @@ fn a_file_that_a_body_wrote_last_is_whole() {
     std::thread::sleep(Duration::from_millis(200));
     assert_eq!(std::io::copy(&mut report, &mut std::io::sink()).unwrap(), BYTES as u64);
     program.finish().assert_success();
+}
+
+fn a_first_signal_does_not_cut_the_wait_for_blocking_work_short() {
+    #[async_task]
+    async fn leave_blocking_work() {
+        // The sender drops with its future, when the library's runtime shuts down.
+        let (sender, runtime_ends) = std::sync::mpsc::channel::<()>();
+        tokio::spawn(async move {
+            let _sender = sender;
+            std::future::pending::<()>().await;
+        });
+        let (begin, has_begun) = tokio::sync::oneshot::channel();
+        tokio::task::spawn_blocking(move || {
+            begin.send(()).unwrap();
+            runtime_ends.recv().unwrap_err();
+            signal_hook::low_level::raise(SIGTERM).unwrap();
+            flush_slowly();
+        });
+        has_begun.await.unwrap();
+    }
+    #[enable_async]
+    fn main() {
+        leave_blocking_work();
+    }
+    assert_died_of(&run(main), SIGTERM).assert_stdout("flushed");
 }

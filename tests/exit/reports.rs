@@ -21,6 +21,7 @@ cases! {
     a_stuck_handler_does_not_hide_the_failures_of_held_handles,
     failures_of_handles_that_main_drops_last_are_reported_once,
     a_failure_that_is_read_after_shutdown_is_not_reported,
+    a_first_signal_does_not_cut_the_last_report_short,
     a_deadline_holds_though_stderr_is_a_full_pipe,
     a_failure_reaches_stderr_once_the_log_writer_is_gone,
     progress_and_giving_up_are_events_too,
@@ -131,4 +132,21 @@ fn a_stuck_handler_does_not_hide_the_failures_of_held_handles() {
         exit(3);
     }
     assert_each_failure_is_reported_once(run(main).assert_code(3));
+}
+
+fn a_first_signal_does_not_cut_the_last_report_short() {
+    struct Slow;
+    impl offhand::AsyncConfigurer for Slow {
+        fn on_failure(&self, _: &offhand::TaskFailure) {
+            signal_hook::low_level::raise(SIGTERM).unwrap();
+            flush_slowly();
+        }
+    }
+    fn main() {
+        let _guard = offhand::builder().configurer(Slow).start().unwrap();
+        let handle = import(0);
+        eventually("the call fails", || handle.is_finished());
+        exit(3);
+    }
+    assert_died_of(&run(main), SIGTERM).assert_stdout("flushed");
 }

@@ -29,6 +29,8 @@ pub enum DrainEvent {
 type Listener = Arc<dyn Fn(DrainEvent) + Send + Sync>;
 
 static LISTENERS: Mutex<Vec<Listener>> = Mutex::new(Vec::new());
+/// The hook's drain and a signal's take their last steps in turn, or one would end the process in the other's.
+static LAST_STEPS: Mutex<()> = Mutex::new(());
 
 /// Has `listener` called, on the draining thread, at each step of the process's drain.
 pub fn on_drain(listener: impl Fn(DrainEvent) + Send + Sync + 'static) {
@@ -68,6 +70,7 @@ pub(super) fn drain_process(trigger: Trigger) -> ShutdownReport {
     drain.wait_until_idle();
     yield_to_signal();
 
+    let turn = (trigger != Trigger::Program).then(|| lock(&LAST_STEPS));
     // On Windows, `process::exit` skips the hook, so this may be the last chance.
     let is_last = trigger != Trigger::Program || cfg!(windows);
     if is_last {
@@ -80,10 +83,11 @@ pub(super) fn drain_process(trigger: Trigger) -> ShutdownReport {
     if !run_with_watchdog(join_threads_of_ended_executors, STALL_LIMIT, || ()) {
         drain.warn_of_stuck_threads();
     }
-    yield_to_signal();
     if trigger != Trigger::Program {
         end_process();
     }
+    drop(turn);
+    yield_to_signal();
     drain.into_report()
 }
 
