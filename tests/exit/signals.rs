@@ -22,6 +22,7 @@ cases! {
     paused_executors_and_follow_ups_are_drained_and_workers_joined,
     a_deadline_holds,
     the_signal_ends_the_process_though_main_returns_meanwhile,
+    the_signal_ends_the_process_though_main_returns_at_once,
     the_signal_ends_the_process_though_a_task_exits_meanwhile,
     a_first_signal_does_not_cut_the_exit_drain_short,
     a_second_signal_straight_after_the_first_is_ignored,
@@ -352,4 +353,14 @@ fn as_process_one_the_status_is_128_plus_the_signal() {
         return eprintln!("skipped: this machine does not permit `unshare`");
     }
     assert_jobs_done(Process::spawn(&mut command).finish().assert_code(128 + SIGTERM));
+}
+
+fn the_signal_ends_the_process_though_main_returns_at_once() {
+    #[enable_async]
+    fn main() {
+        signal_hook::low_level::raise(SIGTERM).unwrap();
+    }
+    for _ in 0..300 {
+        assert_died_of(&start(main).finish(), SIGTERM);
+    }
 }

@@ -101,6 +101,10 @@ impl ExitState {
         self.stopped_thread
     }
 
+    pub(crate) fn has_seen_signal(&self) -> bool {
+        self.first_signal.is_some()
+    }
+
     /// Whether a signal's drain has begun. Then only that signal may end the process.
     pub(crate) fn is_ending_by_signal(&self) -> bool {
         self.first_signal.is_some_and(|signal| signal.ends_process)

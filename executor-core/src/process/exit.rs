@@ -11,7 +11,7 @@ use crate::current::CurrentTask;
 use crate::engine::{self, Phase, State};
 use crate::sys::park::park_forever;
 use crate::sys::unwind::contain;
-use crate::sys::{fork, lock, runtime};
+use crate::sys::{fork, lock, runtime, signal};
 use crate::{exit_state, task};
 
 /// How long the exit waits for what bodies left on tokio's blocking threads, such as a file's last write.
@@ -56,7 +56,7 @@ pub(super) enum Trigger {
 /// The drain must have begun in `exit_state`.
 pub(super) fn drain_process(trigger: Trigger) -> ShutdownReport {
     let yield_to_signal = || {
-        if trigger != Trigger::Signal && exit_state::with(|state| state.is_ending_by_signal()) {
+        if trigger != Trigger::Signal && is_ending_by_signal() {
             park_forever();
         }
     };
@@ -89,6 +89,14 @@ pub(super) fn drain_process(trigger: Trigger) -> ShutdownReport {
     drop(turn);
     yield_to_signal();
     drain.into_report()
+}
+
+fn is_ending_by_signal() -> bool {
+    // The thread that watches for signals may not have had its turn yet.
+    while signal::has_come() && !exit_state::with(|state| state.has_seen_signal()) {
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    exit_state::with(|state| state.is_ending_by_signal())
 }
 
 fn end_process() {

@@ -6,9 +6,9 @@ mod unix;
 mod windows;
 
 #[cfg(unix)]
-pub(crate) use unix::{die_of, handle_unless_handled, restart_after_fork, subscribe};
+pub(crate) use unix::{die_of, handle_unless_handled, has_come, restart_after_fork, subscribe};
 #[cfg(windows)]
-pub(crate) use windows::{die_of, handle_unless_handled, restart_after_fork, subscribe};
+pub(crate) use windows::{die_of, handle_unless_handled, has_come, restart_after_fork, subscribe};
 #[cfg(not(any(unix, windows)))]
 pub(crate) use without_signals::*;
 
@@ -19,6 +19,10 @@ mod without_signals {
     }
 
     pub(crate) use subscribe as handle_unless_handled;
+
+    pub(crate) fn has_come() -> bool {
+        false
+    }
 
     pub(crate) fn restart_after_fork() {}
 

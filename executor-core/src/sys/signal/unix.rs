@@ -25,6 +25,13 @@ static LISTENER: OnceLock<fn(i32)> = OnceLock::new();
 static PIPE: AtomicI32 = AtomicI32::new(-1);
 /// The process whose thread reads the pipe. A forked child must not start its parent's drain.
 static OWNER: AtomicI32 = AtomicI32::new(0);
+/// The last process that has written to its pipe.
+static SIGNALLED: AtomicI32 = AtomicI32::new(0);
+
+/// Whether a signal has been sent to the listener, which may not have seen it yet.
+pub(crate) fn has_come() -> bool {
+    SIGNALLED.load(SeqCst) == process_id()
+}
 
 /// Handles the signals that are neither ignored nor handled, until the program installs a handler.
 pub(crate) fn handle_unless_handled(listener: fn(i32)) -> io::Result<()> {
@@ -89,7 +96,9 @@ fn forward(signal: c_int) {
         die_of(signal);
     }
     // SAFETY: the pipe is open, and the buffer holds the one byte.
-    unsafe { libc::write(PIPE.load(SeqCst), [signal as u8].as_ptr().cast(), 1) };
+    if unsafe { libc::write(PIPE.load(SeqCst), [signal as u8].as_ptr().cast(), 1) } == 1 {
+        SIGNALLED.store(process_id(), SeqCst);
+    }
 }
 
 pub(crate) fn die_of(signal: c_int) -> ! {

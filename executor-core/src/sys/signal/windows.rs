@@ -34,6 +34,11 @@ extern "system" fn on_event(event: u32) -> i32 {
     i32::from(listener.map(|listener| listener(event.cast_signed())).is_some())
 }
 
+/// The handler calls the listener itself, so no event is ever on its way.
+pub(crate) fn has_come() -> bool {
+    false
+}
+
 pub(crate) fn restart_after_fork() {}
 
 pub(crate) fn die_of(_: i32) -> ! {
