@@ -14,6 +14,7 @@ cases! {
     a_child_whose_parent_made_no_call_drains_at_its_end,
     a_child_whose_parent_made_no_call_drains_on_a_signal,
     in_any_other_child_calls_are_unavailable_and_the_exit_does_not_hang,
+    a_signal_ends_such_a_child_without_waiting_for_its_parents_calls,
 }
 
 /// Returns in the child. The parent says how the child ended, and exits.
@@ -63,4 +64,17 @@ fn in_any_other_child_calls_are_unavailable_and_the_exit_does_not_hang() {
         offhand::drain();
     }
     run(main).assert_stdout("the child's status is 0\n").assert_stdout("fork first");
+}
+
+fn a_signal_ends_such_a_child_without_waiting_for_its_parents_calls() {
+    fn main() {
+        queue_jobs();
+        continue_in_a_child();
+        // SAFETY: it has no precondition. The alarm ends a child that hangs, which the judge cannot reach.
+        unsafe { libc::alarm(20) };
+        let _signal = offhand::shutdown_signal();
+        signal_hook::low_level::raise(SIGTERM).unwrap();
+        offhand::serve()
+    }
+    run(main).assert_stdout(&format!("the child's status is {SIGTERM}\n"));
 }

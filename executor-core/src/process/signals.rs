@@ -13,7 +13,7 @@ use crate::engine;
 use crate::exit_state::{self, Reaction};
 use crate::sync::{Latch, LatchWait};
 use crate::sys::unwind::contain;
-use crate::sys::{log, signal};
+use crate::sys::{fork, log, signal};
 
 static FIRST_SIGNAL: LazyLock<Arc<Latch>> = LazyLock::new(Latch::new);
 
@@ -49,7 +49,10 @@ fn on_signal(number: i32) {
 
 fn drain_and_die(number: i32) -> ! {
     log::always_use_stderr();
-    contain(|| drop(drain_process(Trigger::Signal)));
+    // A forked child would wait for ever for its parent's calls.
+    if !fork::is_broken() {
+        contain(|| drop(drain_process(Trigger::Signal)));
+    }
     signal::die_of(number)
 }
 
