@@ -19,6 +19,7 @@ cases! {
     the_future_needs_no_runtime_and_no_attribute,
     a_later_signal_ends_a_program_that_does_not_return,
     serve_drains_and_ends_on_a_signal_even_after_shutdown_signal,
+    serve_in_async_code_drains_for_a_signal_that_came_before_it,
     shutdown_async_ends_a_polling_loop_before_main_closes_its_pool,
     shutdown_reports_what_it_did_not_wait_for,
     a_deadline_drops_an_async_body,
@@ -192,4 +193,18 @@ fn a_first_signal_does_not_cut_the_wait_for_blocking_work_short() {
         leave_blocking_work();
     }
     assert_died_of(&run(main), SIGTERM).assert_stdout("flushed");
+}
+
+fn serve_in_async_code_drains_for_a_signal_that_came_before_it() {
+    #[enable_async]
+    #[tokio::main]
+    async fn main() {
+        let signal = shutdown_signal();
+        ready();
+        signal.await;
+        queue_jobs();
+        offhand::serve()
+    }
+    let outcome = signal_when_ready(start(main), "TERM").finish();
+    assert_jobs_done(assert_died_of(&outcome, SIGTERM).assert_never_says("panicked"));
 }

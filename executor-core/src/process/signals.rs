@@ -12,6 +12,7 @@ use super::watchdog::spawn_or_run;
 use crate::engine;
 use crate::exit_state::{self, Reaction};
 use crate::sync::{Latch, LatchWait};
+use crate::sys::park::park_forever;
 use crate::sys::unwind::contain;
 use crate::sys::{fork, log, signal};
 
@@ -27,7 +28,9 @@ pub(crate) fn drain_on_signal() {
     let reaction = exit_state::with(|state| state.serve());
     warn_on_error(signal::subscribe(on_signal));
     if let Reaction::Drain(number) = reaction {
-        drain_and_die(number);
+        // tokio cannot shut the library's runtime down on a thread of the caller's runtime.
+        spawn_or_run(move || drain_and_die(number));
+        park_forever();
     }
 }
 
