@@ -19,10 +19,12 @@ cases! {
     the_future_needs_no_runtime_and_no_attribute,
     a_later_signal_ends_a_program_that_does_not_return,
     serve_drains_and_ends_on_a_signal_even_after_shutdown_signal,
+    serve_in_async_code_drains_for_a_signal_that_came_before_it,
     shutdown_async_ends_a_polling_loop_before_main_closes_its_pool,
     shutdown_reports_what_it_did_not_wait_for,
     a_deadline_drops_an_async_body,
     a_file_that_a_body_wrote_last_is_whole,
+    a_first_signal_does_not_cut_the_wait_for_blocking_work_short,
 }
 
 fn a_signal_completes_the_future_and_the_drain_waits_for_main() {
@@ -166,4 +168,43 @@ fn a_file_that_a_body_wrote_last_is_whole() {
     std::thread::sleep(Duration::from_millis(200));
     assert_eq!(std::io::copy(&mut report, &mut std::io::sink()).unwrap(), BYTES as u64);
     program.finish().assert_success();
+}
+
+fn a_first_signal_does_not_cut_the_wait_for_blocking_work_short() {
+    #[async_task]
+    async fn leave_blocking_work() {
+        // The sender drops with its future, when the library's runtime shuts down.
+        let (sender, runtime_ends) = std::sync::mpsc::channel::<()>();
+        tokio::spawn(async move {
+            let _sender = sender;
+            std::future::pending::<()>().await;
+        });
+        let (begin, has_begun) = tokio::sync::oneshot::channel();
+        tokio::task::spawn_blocking(move || {
+            begin.send(()).unwrap();
+            runtime_ends.recv().unwrap_err();
+            signal_hook::low_level::raise(SIGTERM).unwrap();
+            flush_slowly();
+        });
+        has_begun.await.unwrap();
+    }
+    #[enable_async]
+    fn main() {
+        leave_blocking_work();
+    }
+    assert_died_of(&run(main), SIGTERM).assert_stdout("flushed");
+}
+
+fn serve_in_async_code_drains_for_a_signal_that_came_before_it() {
+    #[enable_async]
+    #[tokio::main]
+    async fn main() {
+        let signal = shutdown_signal();
+        ready();
+        signal.await;
+        queue_jobs();
+        offhand::serve()
+    }
+    let outcome = signal_when_ready(start(main), "TERM").finish();
+    assert_jobs_done(assert_died_of(&outcome, SIGTERM).assert_never_says("panicked"));
 }

@@ -4,14 +4,14 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::drain::{Drain, REPORT_LIMIT, STALL_LIMIT, StallPolicy};
-use super::report::ShutdownReport;
+use super::report::{LOG_LIMIT, ShutdownReport};
 use super::watchdog::run_with_watchdog;
 use crate::backend::join_threads_of_ended_executors;
 use crate::current::CurrentTask;
 use crate::engine::{self, Phase, State};
 use crate::sys::park::park_forever;
 use crate::sys::unwind::contain;
-use crate::sys::{fork, lock, runtime};
+use crate::sys::{fork, lock, runtime, signal};
 use crate::{exit_state, task};
 
 /// How long the exit waits for what bodies left on tokio's blocking threads, such as a file's last write.
@@ -29,6 +29,8 @@ pub enum DrainEvent {
 type Listener = Arc<dyn Fn(DrainEvent) + Send + Sync>;
 
 static LISTENERS: Mutex<Vec<Listener>> = Mutex::new(Vec::new());
+/// The hook's drain and a signal's take their last steps in turn, or one would end the process in the other's.
+static LAST_STEPS: Mutex<()> = Mutex::new(());
 
 /// Has `listener` called, on the draining thread, at each step of the process's drain.
 pub fn on_drain(listener: impl Fn(DrainEvent) + Send + Sync + 'static) {
@@ -54,7 +56,7 @@ pub(super) enum Trigger {
 /// The drain must have begun in `exit_state`.
 pub(super) fn drain_process(trigger: Trigger) -> ShutdownReport {
     let yield_to_signal = || {
-        if trigger != Trigger::Signal && exit_state::with(|state| state.is_ending_by_signal()) {
+        if trigger != Trigger::Signal && is_ending_by_signal() {
             park_forever();
         }
     };
@@ -68,6 +70,7 @@ pub(super) fn drain_process(trigger: Trigger) -> ShutdownReport {
     drain.wait_until_idle();
     yield_to_signal();
 
+    let turn = (trigger != Trigger::Program).then(|| lock(&LAST_STEPS));
     // On Windows, `process::exit` skips the hook, so this may be the last chance.
     let is_last = trigger != Trigger::Program || cfg!(windows);
     if is_last {
@@ -80,11 +83,20 @@ pub(super) fn drain_process(trigger: Trigger) -> ShutdownReport {
     if !run_with_watchdog(join_threads_of_ended_executors, STALL_LIMIT, || ()) {
         drain.warn_of_stuck_threads();
     }
-    yield_to_signal();
     if trigger != Trigger::Program {
         end_process();
     }
+    drop(turn);
+    yield_to_signal();
     drain.into_report()
+}
+
+fn is_ending_by_signal() -> bool {
+    // The thread that watches for signals may not have had its turn yet.
+    while signal::has_come() && !exit_state::with(|state| state.has_seen_signal()) {
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    exit_state::with(|state| state.is_ending_by_signal())
 }
 
 fn end_process() {
@@ -100,5 +112,7 @@ fn report_unread(report: fn()) {
     if task::unread_failures() == 0 {
         return CurrentTask::run_as_library(report);
     }
-    run_with_watchdog(report, REPORT_LIMIT, task::unread_failures);
+    if !run_with_watchdog(report, REPORT_LIMIT, task::report_progress) {
+        run_with_watchdog(task::print_unread, LOG_LIMIT, task::report_progress);
+    }
 }

@@ -12,8 +12,9 @@ use super::watchdog::spawn_or_run;
 use crate::engine;
 use crate::exit_state::{self, Reaction};
 use crate::sync::{Latch, LatchWait};
+use crate::sys::park::park_forever;
 use crate::sys::unwind::contain;
-use crate::sys::{log, signal};
+use crate::sys::{fork, log, signal};
 
 static FIRST_SIGNAL: LazyLock<Arc<Latch>> = LazyLock::new(Latch::new);
 
@@ -27,7 +28,9 @@ pub(crate) fn drain_on_signal() {
     let reaction = exit_state::with(|state| state.serve());
     warn_on_error(signal::subscribe(on_signal));
     if let Reaction::Drain(number) = reaction {
-        drain_and_die(number);
+        // tokio cannot shut the library's runtime down on a thread of the caller's runtime.
+        spawn_or_run(move || drain_and_die(number));
+        park_forever();
     }
 }
 
@@ -49,7 +52,10 @@ fn on_signal(number: i32) {
 
 fn drain_and_die(number: i32) -> ! {
     log::always_use_stderr();
-    contain(|| drop(drain_process(Trigger::Signal)));
+    // A forked child would wait for ever for its parent's calls.
+    if !fork::is_broken() {
+        contain(|| drop(drain_process(Trigger::Signal)));
+    }
     signal::die_of(number)
 }
 
