@@ -200,3 +200,29 @@ fn a_report_lends_the_bodys_own_error() {
     pool.execute(|| -> Result<(), u32> { panic!("no error") });
     assert_eq!(scope.take_failures()[0].downcast_ref::<u32>(), None);
 }
+
+#[test]
+fn a_cycle_is_still_found_on_a_worker_whose_handler_has_joined_a_call() {
+    let [pool, other] = [(); 2].map(|()| fixed(1));
+    let (own, handled, gate) = (pool.clone(), Record::new(), Gate::new());
+    let sink = handled.clone();
+    on_failure_of(&pool, move |_| sink.push(own.submit(|| ()).join().is_ok()));
+    drop(pool.execute(gate.task()));
+    drop(pool.execute(|| Err::<(), _>("refused")));
+    gate.open();
+    assert_eq!(handled.await_entries(1), [true]);
+
+    let gate = Gate::new();
+    let (pass, inner) = (gate.task(), other.clone());
+    let middle = pool.submit(move || {
+        pass();
+        inner.submit(|| 7).join().unwrap()
+    });
+    gate.await_arrivals(1);
+    let open = gate.clone();
+    let top = other.submit(move || {
+        open.open();
+        middle.join().unwrap()
+    });
+    assert_eq!(value(top), 7);
+}

@@ -86,6 +86,13 @@ impl CurrentTask {
         self.waits.take().filter(|waits| waits.close())
     }
 
+    /// Ends the waits of the call's handler and destructors, which the next call must not inherit.
+    #[inline]
+    pub(crate) fn forget_call(&self) {
+        drop(self.end());
+        self.id.set(None);
+    }
+
     #[inline]
     pub(crate) fn call(&self) -> &CurrentCall {
         &self.call

@@ -142,5 +142,6 @@ pub(crate) fn conclude(claim: Claim, task: &CurrentTask, mut record: impl FnMut(
             current::wait_for_slot(&lender);
         }
     }
+    task.forget_call();
     record(Progress::Idle);
 }
