@@ -71,6 +71,18 @@ fn a_spawned_childs_own_spawned_child_runs_too() {
     assert_eq!(value(grandparent).unwrap().unwrap(), 7);
 }
 
+#[test]
+fn a_child_that_is_awaited_through_spawned_work_can_fill_its_own_queue() {
+    // With one worker the child runs on a stand-in, and with two on a worker.
+    let parents = [1, 2].map(|workers| {
+        let pool = ExecutorBuilder::fixed(workers).queue_capacity(2).build().unwrap();
+        let (own, inner) = (pool.clone(), pool.clone());
+        let feed = move || (0..10).for_each(|number| drop(child(&inner, number)));
+        pool.spawn(async move { tokio::spawn(own.execute(feed)).await })
+    });
+    parents.into_iter().for_each(|parent| value(parent).unwrap());
+}
+
 fn assert_timers_fire(pool: &Executor) {
     value(pool.spawn(async { tokio::time::sleep(Duration::from_millis(1)).await }));
 }

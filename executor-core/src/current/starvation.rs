@@ -3,8 +3,10 @@
 //!
 //! The graph of waits cannot see who waits for spawned work. So when such work waits for a queued
 //! call, and the executor's slots have all been stuck for a while, the call runs on a stand-in.
+//! The awaited call may also have begun, and wait for room. So tasks then make room for themselves.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::task::{Wake, Waker};
 use std::time::{Duration, Instant};
@@ -28,11 +30,15 @@ static MONITORS: Mutex<BTreeMap<ExecutorId, Arc<Monitor>>> = Mutex::new(BTreeMap
 struct Monitor {
     engine: Arc<Engine>,
     state: Mutex<State>,
+    /// Whether it has seen a stall, and so counts as one of the executor's feeders.
+    is_feeder: AtomicBool,
 }
 
 #[derive(Default)]
 struct State {
-    /// The awaited calls, each with the time at which it was first awaited.
+    /// All the awaited calls that have not ended.
+    unfinished: BTreeMap<TaskId, TaskRef>,
+    /// Those that are queued, each with the time at which it was first awaited.
     awaited: VecDeque<(TaskRef, Instant)>,
     ids: BTreeSet<TaskId>,
     /// The threads that wait for room, and look again when woken.
@@ -42,15 +48,19 @@ struct State {
     next_look: Option<TimerEntry>,
 }
 
-/// For spawned work that awaits a queued call.
+/// For spawned work that awaits a call.
 pub(super) fn watch(call: TaskRef) {
-    let Some(engine) = call.queued_on().and_then(engine::find) else { return };
+    let Some(engine) = engine::find(call.executor_id()) else { return };
+    let is_queued = call.status() == Status::Queued;
     let (monitor, ()) = Monitor::with(&engine, |state| {
-        if state.ids.insert(call.id()) {
+        state.unfinished.entry(call.id()).or_insert_with(|| call.clone());
+        if is_queued && state.ids.insert(call.id()) {
             state.awaited.push_back((call, Instant::now()));
         }
     });
-    monitor.lend_next();
+    if is_queued {
+        monitor.lend_next();
+    }
 }
 
 /// For spawned work that waits for room. True if its call should pass the bound, in exchange for
@@ -108,7 +118,7 @@ impl Monitor {
     /// Changes the state of the executor's monitor, and sees that it is looked at again.
     fn with<R>(engine: &Arc<Engine>, change: impl FnOnce(&mut State) -> R) -> (Arc<Self>, R) {
         let mut monitors = lock(&MONITORS);
-        let new = || Arc::new(Self { engine: engine.clone(), state: Mutex::default() });
+        let new = || Arc::new(Self { engine: engine.clone(), state: Mutex::default(), is_feeder: false.into() });
         let monitor = monitors.entry(engine.id()).or_insert_with(new).clone();
         let mut state = lock(&monitor.state);
         let result = change(&mut state);
@@ -157,12 +167,28 @@ impl Wake for Monitor {
         let (mut monitors, mut state) = (lock(&MONITORS), lock(&self.state));
         state.awaited.retain(|(call, _)| call.status() == Status::Queued && call.has_handle());
         state.ids = state.awaited.iter().map(|(call, _)| call.id()).collect();
-        let is_needed = !(state.awaited.is_empty() && state.blocked.is_empty() && state.stand_ins.is_empty());
+        state.unfinished.retain(|_, call| call.status() != Status::Done && call.has_handle());
+        let is_stalled = !state.unfinished.is_empty() && state.is_stalled(&self.engine);
+        let is_needed = !(state.unfinished.is_empty()
+            && state.awaited.is_empty()
+            && state.blocked.is_empty()
+            && state.stand_ins.is_empty());
         state.next_look = is_needed.then(|| self.look_again());
         if !is_needed {
             monitors.remove(&self.engine.id());
         }
         drop((state, monitors));
+        if is_stalled && !self.is_feeder.swap(true, Relaxed) {
+            self.engine.update(engine::State::add_feeder);
+        }
         self.lend_next();
+    }
+}
+
+impl Drop for Monitor {
+    fn drop(&mut self) {
+        if *self.is_feeder.get_mut() {
+            self.engine.update(engine::State::remove_feeder);
+        }
     }
 }

@@ -124,7 +124,8 @@ pub(crate) struct State {
     queue: Queue,
     slots: Slots,
     waiters: Waiters,
-    /// The running tasks that have had to make room on this, their own executor.
+    /// The running tasks that have had to make room on this, their own executor. A stall that the
+    /// graph of waits cannot see into counts as one too.
     feeders: usize,
     change: Change,
 }
