@@ -1,11 +1,12 @@
 //! Bodies that hand work to the library's runtime, with `tokio::spawn` and its kin.
 
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use offhand::{Executor, ExecutorBuilder, TaskHandle};
 use tokio::task::{JoinSet, spawn_blocking};
 
-use crate::support::{GIVE_UP, Gate, alone, in_child};
+use crate::support::{GIVE_UP, Gate, Record, alone, in_child};
 
 #[track_caller]
 fn value<T, E>(handle: TaskHandle<T, E>) -> T {
@@ -25,7 +26,7 @@ where
     const PARENTS: usize = 8;
     for (kind, queue) in [(Executor::builder(), 100), (Executor::builder(), 0), (ExecutorBuilder::lightweight(), 100)] {
         let executor = kind.core_size(PARENTS).max_size(PARENTS).queue_capacity(queue).build().unwrap();
-        let all_running = std::sync::Arc::new(tokio::sync::Barrier::new(PARENTS));
+        let all_running = Arc::new(tokio::sync::Barrier::new(PARENTS));
         let parents = std::array::from_fn::<_, PARENTS, _>(|number| {
             let (own, all_running) = (executor.clone(), all_running.clone());
             executor.spawn(async move {
@@ -81,6 +82,35 @@ fn a_child_that_is_awaited_through_spawned_work_can_fill_its_own_queue() {
         pool.spawn(async move { tokio::spawn(own.execute(feed)).await })
     });
     parents.into_iter().for_each(|parent| value(parent).unwrap());
+}
+
+#[test]
+fn spawned_callers_that_wait_for_room_share_one_stand_in() {
+    let pool = ExecutorBuilder::fixed(1).queue_capacity(8).build().unwrap();
+    let (own, gate) = (pool.clone(), Gate::new());
+    let (turn, overlaps) = (Arc::new(Mutex::new(())), Record::new());
+    let (pass, seen) = (gate.task(), overlaps.clone());
+    let parent = pool.spawn(async move {
+        let mut callers = JoinSet::new();
+        for _ in 0..16 {
+            let (own, turn, seen) = (own.clone(), turn.clone(), seen.clone());
+            callers.spawn_blocking(move || {
+                for _ in 0..20 {
+                    let (turn, seen) = (turn.clone(), seen.clone());
+                    own.execute(move || match turn.try_lock() {
+                        Ok(_turn) => std::thread::sleep(Duration::from_millis(1)),
+                        Err(_) => seen.push(()),
+                    });
+                }
+            });
+        }
+        callers.join_all().await;
+        pass();
+    });
+    gate.await_arrivals(1);
+    assert_eq!(overlaps.len(), 0);
+    gate.open();
+    value(parent);
 }
 
 fn assert_timers_fire(pool: &Executor) {

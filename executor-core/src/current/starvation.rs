@@ -71,7 +71,13 @@ pub(crate) fn poll_room_while_starving(engine: &Arc<Engine>, waker: &Waker) -> b
         state.is_stalled(engine) && state.may_add_stand_in(Instant::now())
     });
     if is_starving && let Some(oldest) = engine.update(|state| state.queue_mut().peek_oldest()) {
-        lock(&monitor.state).stand_ins.push((oldest.id(), Instant::now()));
+        let mut state = lock(&monitor.state);
+        // Blocked callers wake together, so another may have taken the turn meanwhile.
+        if !state.may_add_stand_in(Instant::now()) {
+            return false;
+        }
+        state.stand_ins.push((oldest.id(), Instant::now()));
+        drop(state);
         monitor.start(&oldest);
     }
     is_starving
