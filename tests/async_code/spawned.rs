@@ -113,6 +113,19 @@ fn spawned_callers_that_wait_for_room_share_one_stand_in() {
     value(parent);
 }
 
+#[test]
+fn spawned_work_that_paces_itself_with_ready_does_not_wait_for_its_parent() {
+    let pool = ExecutorBuilder::fixed(1).queue_capacity(2).build().unwrap();
+    let own = pool.clone();
+    let feed = async move {
+        for number in 0..10 {
+            own.ready().await;
+            drop(child(&own, number));
+        }
+    };
+    value(pool.spawn(async { tokio::spawn(feed).await }));
+}
+
 fn assert_timers_fire(pool: &Executor) {
     value(pool.spawn(async { tokio::time::sleep(Duration::from_millis(1)).await }));
 }

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::task::Poll;
 
-use crate::current::{AwaitedRoom, CurrentTask};
+use crate::current::{self, AwaitedRoom, CurrentTask};
 use crate::engine::{Condition, Engine, Waiter};
 use crate::exit_state::{self, OutsideCall};
-use crate::sys::fork;
+use crate::sys::{fork, runtime};
 
 /// Ends when a call would be settled without waiting, or when nobody is left to make room.
 pub(crate) fn ready(engine: &Arc<Engine>) -> impl Future<Output = ()> {
@@ -28,6 +28,9 @@ pub(crate) fn ready(engine: &Arc<Engine>) -> impl Future<Output = ()> {
         if let (Some(waits), Some(ticket)) = (CurrentTask::with(CurrentTask::wait_set).flatten(), waiter.ticket()) {
             let room = awaited.insert(AwaitedRoom::new(engine, ticket, cx.waker()));
             waits.replace_awaited_room(Arc::downgrade(room));
+        } else if runtime::is_library_thread() {
+            // If this starts a stand-in, the room that it makes wakes the waiter.
+            current::poll_room_while_starving(engine, cx.waker());
         }
         Poll::Pending
     })

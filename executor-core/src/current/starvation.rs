@@ -16,6 +16,7 @@ use crate::ids::{ExecutorId, TaskId};
 use crate::sys::lock;
 use crate::sys::park::Deadline;
 use crate::sys::stall::Stall;
+use crate::sys::unwind::contain;
 use crate::task::{Status, TaskRef};
 use crate::time::TimerEntry;
 
@@ -41,7 +42,7 @@ struct State {
     /// Those that are queued, each with the time at which it was first awaited.
     awaited: VecDeque<(TaskRef, Instant)>,
     ids: BTreeSet<TaskId>,
-    /// The threads that wait for room, and look again when woken.
+    /// The threads and futures that wait for room, and look again when woken.
     blocked: Vec<Waker>,
     stand_ins: Vec<(TaskId, Instant)>,
     stall: Stall<u64>,
@@ -66,8 +67,9 @@ pub(super) fn watch(call: TaskRef) {
 /// For spawned work that waits for room. True if its call should pass the bound, in exchange for
 /// the oldest queued one, which then starts. Otherwise `waker` fires when it is worth asking again.
 pub(crate) fn poll_room_while_starving(engine: &Arc<Engine>, waker: &Waker) -> bool {
+    let waker = waker.clone();
     let (monitor, is_starving) = Monitor::with(engine, |state| {
-        state.blocked.push(waker.clone());
+        state.blocked.push(waker);
         state.is_stalled(engine) && state.may_add_stand_in(Instant::now())
     });
     if is_starving && let Some(oldest) = engine.update(|state| state.queue_mut().peek_oldest()) {
@@ -160,7 +162,7 @@ impl Lender for Monitor {
         let mut state = lock(&self.state);
         let (next, blocked) = (state.reserve_next(&self.engine), std::mem::take(&mut state.blocked));
         drop(state);
-        blocked.into_iter().for_each(Waker::wake);
+        blocked.into_iter().for_each(|waker| contain(|| waker.wake()));
         if let Some(call) = next {
             self.start(&call);
         }
