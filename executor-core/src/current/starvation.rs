@@ -3,8 +3,10 @@
 //!
 //! The graph of waits cannot see who waits for spawned work. So when such work waits for a queued
 //! call, and the executor's slots have all been stuck for a while, the call runs on a stand-in.
+//! The awaited call may also have begun, and wait for room. So tasks then make room for themselves.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::task::{Wake, Waker};
 use std::time::{Duration, Instant};
@@ -14,6 +16,7 @@ use crate::ids::{ExecutorId, TaskId};
 use crate::sys::lock;
 use crate::sys::park::Deadline;
 use crate::sys::stall::Stall;
+use crate::sys::unwind::contain;
 use crate::task::{Status, TaskRef};
 use crate::time::TimerEntry;
 
@@ -28,40 +31,55 @@ static MONITORS: Mutex<BTreeMap<ExecutorId, Arc<Monitor>>> = Mutex::new(BTreeMap
 struct Monitor {
     engine: Arc<Engine>,
     state: Mutex<State>,
+    /// Whether it has seen a stall, and so counts as one of the executor's feeders.
+    is_feeder: AtomicBool,
 }
 
 #[derive(Default)]
 struct State {
-    /// The awaited calls, each with the time at which it was first awaited.
+    /// All the awaited calls that have not ended.
+    unfinished: BTreeMap<TaskId, TaskRef>,
+    /// Those that are queued, each with the time at which it was first awaited.
     awaited: VecDeque<(TaskRef, Instant)>,
     ids: BTreeSet<TaskId>,
-    /// The threads that wait for room, and look again when woken.
+    /// The threads and futures that wait for room, and look again when woken.
     blocked: Vec<Waker>,
     stand_ins: Vec<(TaskId, Instant)>,
     stall: Stall<u64>,
     next_look: Option<TimerEntry>,
 }
 
-/// For spawned work that awaits a queued call.
+/// For spawned work that awaits a call.
 pub(super) fn watch(call: TaskRef) {
-    let Some(engine) = call.queued_on().and_then(engine::find) else { return };
+    let Some(engine) = engine::find(call.executor_id()) else { return };
+    let is_queued = call.status() == Status::Queued;
     let (monitor, ()) = Monitor::with(&engine, |state| {
-        if state.ids.insert(call.id()) {
+        state.unfinished.entry(call.id()).or_insert_with(|| call.clone());
+        if is_queued && state.ids.insert(call.id()) {
             state.awaited.push_back((call, Instant::now()));
         }
     });
-    monitor.lend_next();
+    if is_queued {
+        monitor.lend_next();
+    }
 }
 
 /// For spawned work that waits for room. True if its call should pass the bound, in exchange for
 /// the oldest queued one, which then starts. Otherwise `waker` fires when it is worth asking again.
 pub(crate) fn poll_room_while_starving(engine: &Arc<Engine>, waker: &Waker) -> bool {
+    let waker = waker.clone();
     let (monitor, is_starving) = Monitor::with(engine, |state| {
-        state.blocked.push(waker.clone());
+        state.blocked.push(waker);
         state.is_stalled(engine) && state.may_add_stand_in(Instant::now())
     });
     if is_starving && let Some(oldest) = engine.update(|state| state.queue_mut().peek_oldest()) {
-        lock(&monitor.state).stand_ins.push((oldest.id(), Instant::now()));
+        let mut state = lock(&monitor.state);
+        // Blocked callers wake together, so another may have taken the turn meanwhile.
+        if !state.may_add_stand_in(Instant::now()) {
+            return false;
+        }
+        state.stand_ins.push((oldest.id(), Instant::now()));
+        drop(state);
         monitor.start(&oldest);
     }
     is_starving
@@ -108,7 +126,7 @@ impl Monitor {
     /// Changes the state of the executor's monitor, and sees that it is looked at again.
     fn with<R>(engine: &Arc<Engine>, change: impl FnOnce(&mut State) -> R) -> (Arc<Self>, R) {
         let mut monitors = lock(&MONITORS);
-        let new = || Arc::new(Self { engine: engine.clone(), state: Mutex::default() });
+        let new = || Arc::new(Self { engine: engine.clone(), state: Mutex::default(), is_feeder: false.into() });
         let monitor = monitors.entry(engine.id()).or_insert_with(new).clone();
         let mut state = lock(&monitor.state);
         let result = change(&mut state);
@@ -144,7 +162,7 @@ impl Lender for Monitor {
         let mut state = lock(&self.state);
         let (next, blocked) = (state.reserve_next(&self.engine), std::mem::take(&mut state.blocked));
         drop(state);
-        blocked.into_iter().for_each(Waker::wake);
+        blocked.into_iter().for_each(|waker| contain(|| waker.wake()));
         if let Some(call) = next {
             self.start(&call);
         }
@@ -157,12 +175,28 @@ impl Wake for Monitor {
         let (mut monitors, mut state) = (lock(&MONITORS), lock(&self.state));
         state.awaited.retain(|(call, _)| call.status() == Status::Queued && call.has_handle());
         state.ids = state.awaited.iter().map(|(call, _)| call.id()).collect();
-        let is_needed = !(state.awaited.is_empty() && state.blocked.is_empty() && state.stand_ins.is_empty());
+        state.unfinished.retain(|_, call| call.status() != Status::Done && call.has_handle());
+        let is_stalled = !state.unfinished.is_empty() && state.is_stalled(&self.engine);
+        let is_needed = !(state.unfinished.is_empty()
+            && state.awaited.is_empty()
+            && state.blocked.is_empty()
+            && state.stand_ins.is_empty());
         state.next_look = is_needed.then(|| self.look_again());
         if !is_needed {
             monitors.remove(&self.engine.id());
         }
         drop((state, monitors));
+        if is_stalled && !self.is_feeder.swap(true, Relaxed) {
+            self.engine.update(engine::State::add_feeder);
+        }
         self.lend_next();
+    }
+}
+
+impl Drop for Monitor {
+    fn drop(&mut self) {
+        if *self.is_feeder.get_mut() {
+            self.engine.update(engine::State::remove_feeder);
+        }
     }
 }
