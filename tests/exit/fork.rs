@@ -61,9 +61,10 @@ fn in_any_other_child_calls_are_unavailable_and_the_exit_does_not_hang() {
             assert_eq!(error.kind(), TaskErrorKind::Unavailable);
             println!("{error}");
         }
+        std::mem::forget(pool("held").build().unwrap().execute(|| ()));
         offhand::drain();
     }
-    run(main).assert_stdout("the child's status is 0\n").assert_stdout("fork first");
+    run(main).assert_stdout("the child's status is 0\n").assert_stdout("fork first").assert_stderr("`held`");
 }
 
 fn a_signal_ends_such_a_child_without_waiting_for_its_parents_calls() {

@@ -7,7 +7,7 @@ use super::task_ref::TaskRef;
 use super::trailer::Report;
 use crate::context::CallSpan;
 use crate::failure::{FailureDetail, TaskFailure};
-use crate::sys::{lock, log};
+use crate::sys::{fork, lock, log};
 
 struct Unread {
     /// It may also have calls whose handles have been read or dropped since.
@@ -25,6 +25,10 @@ static UNREAD: Mutex<Unread> =
 /// `task` must be done.
 #[cold]
 pub(super) fn track(task: TaskRef) {
+    // A forked child runs no drain, and its parent may have held the lock.
+    if fork::is_broken() {
+        return report(&task);
+    }
     let mut unread = lock(&UNREAD);
     if unread.is_process_ending {
         drop(unread);
