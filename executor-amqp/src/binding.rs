@@ -14,7 +14,7 @@ use crate::task::Catalogue;
 use crate::worker::RunningWorker;
 use crate::{io, lock};
 
-/// All that a binding is made from. It has been checked.
+/// The checked settings and tasks from which a binding is made.
 pub(crate) struct BindingSpec {
     pub broker: Arc<Broker>,
     pub settings: Remote,
@@ -65,8 +65,8 @@ impl Binding {
         };
     }
 
-    /// Between the two events the drain waits for running calls, acknowledgements and confirmations.
-    /// Each step keeps its lock, so that a second drain waits for it.
+    /// Between the two events, the drain waits for running calls, acknowledgements and confirmations.
+    /// Each step holds its lock to the end, so that a second drain cannot go on before the step is done.
     pub fn on_drain(&self, event: DrainEvent) {
         match event {
             DrainEvent::Began => {

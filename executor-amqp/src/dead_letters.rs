@@ -10,11 +10,11 @@ use lapin::types::{FieldTable, ShortString};
 
 use crate::binding::Binding;
 use crate::broker::{ConfirmingPublisher, Message, Needs, answer};
-use crate::error::{BrokerError, Cure};
+use crate::error::{BrokerError, Severity};
 use crate::wire::{self, Envelope, History};
 use crate::{io, setup};
 
-/// How long to wait until letters that were only looked at show in their queue again.
+/// How long to wait for the broker to requeue the letters that were read and not removed.
 const RETURN_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// An executor's dead letters. The methods block, and need the broker to be up.
@@ -63,12 +63,12 @@ impl DeadLetter {
 }
 
 impl DeadLetters {
-    /// Those of the executor with this name.
+    /// The dead letters of the executor with this name.
     ///
     /// # Errors
     /// If there is no such executor, or it has no broker.
     pub fn of(executor: &str) -> Result<Self, BrokerError> {
-        let unbound = || BrokerError::new(Cure::Reconfiguring, format!("no executor `{executor}` has a `broker`"));
+        let unbound = || BrokerError::new(Severity::Permanent, format!("no executor `{executor}` has a `broker`"));
         setup::binding(executor, || format!("`DeadLetters::of({executor:?})`")).map(Self).ok_or_else(unbound)
     }
 
@@ -84,7 +84,7 @@ impl DeadLetters {
     }
 
     /// Sends each letter that `choose` picks to the work queue again, with its id and a fresh set
-    /// of retries, and returns how many those were. Their handles have ended, and stay so.
+    /// of retries, and returns how many were sent. Their handles have ended, and get no new result.
     ///
     /// # Errors
     /// If the broker cannot be reached, or the work queue stays full. No letter is lost.
@@ -96,18 +96,19 @@ impl DeadLetters {
         for delivery in reading.by_ref() {
             let mut delivery = delivery?;
             let letter = DeadLetter::take_from(&mut delivery);
-            // A worker would only reject a bulky one again.
-            if wire::is_bulky(&delivery.properties) || !choose(&letter) {
+            // A worker would reject a letter with oversized headers again.
+            if wire::has_oversized_headers(&delivery.properties) || !choose(&letter) {
                 continue;
             }
-            let properties = wire::forwarded(&delivery.properties, History::read(&delivery.properties).afresh(), None);
+            let properties =
+                wire::forwarded(&delivery.properties, History::read(&delivery.properties).restarted(), None);
             let message = Message { queue: broker.topology.work.name.clone(), properties, body: letter.body.into() };
             let publisher = publisher.clone();
             let step = io::wait_for(async move {
                 publisher
                     .send_with_retry(message)
                     .await
-                    .map_err(|error| BrokerError::passing(format!("a letter {error}")))?;
+                    .map_err(|error| BrokerError::transient(format!("a letter {error}")))?;
                 answer(delivery.ack(BasicAckOptions::default())).await
             });
             step.map_err(|error| error.context(format_args!("after putting back {moved}")))?;
@@ -117,11 +118,11 @@ impl DeadLetters {
     }
 }
 
-/// Takes letters without acknowledging them: closing the channel, or dying, returns them.
+/// Reads letters without acknowledging them, so the broker requeues them when the channel closes or the process dies.
 struct Reading {
     binding: &'static Binding,
     channel: Channel,
-    /// Only those that were there at first are read, so one that dies again is not met twice.
+    /// The queue's length at the start. Reading stops there, so a call that fails again is not read twice.
     depth: u32,
     taken: u32,
 }

@@ -1,4 +1,4 @@
-//! Trouble with the broker, in words that hold no credential.
+//! Errors from the broker. Their messages never contain a credential.
 
 use std::{error, fmt, io};
 
@@ -9,53 +9,54 @@ use lapin::protocol::AMQPSoftError;
 #[derive(Clone, Debug)]
 pub struct BrokerError {
     message: String,
-    cure: Cure,
+    severity: Severity,
 }
 
-/// What ends the trouble.
+/// Whether trying again can help.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Cure {
-    Waiting,
+pub(crate) enum Severity {
+    /// The error may go away by itself, as when a node restarts.
+    Transient,
     /// Someone has to change a setting, here or on the broker.
-    Reconfiguring,
+    Permanent,
 }
 
 impl BrokerError {
-    pub(crate) fn new(cure: Cure, message: impl Into<String>) -> Self {
-        Self { message: message.into(), cure }
+    pub(crate) fn new(severity: Severity, message: impl Into<String>) -> Self {
+        Self { message: message.into(), severity }
     }
 
-    pub(crate) fn passing(message: impl Into<String>) -> Self {
-        Self::new(Cure::Waiting, message)
+    pub(crate) fn transient(message: impl Into<String>) -> Self {
+        Self::new(Severity::Transient, message)
     }
 
-    pub(crate) fn cure(&self) -> Cure {
-        self.cure
+    pub(crate) fn severity(&self) -> Severity {
+        self.severity
     }
 
     pub(crate) fn context(self, context: impl fmt::Display) -> Self {
-        Self::new(self.cure, format!("{context}: {self}"))
+        Self::new(self.severity, format!("{context}: {self}"))
     }
 
     pub(crate) fn from_client(error: lapin::Error) -> Self {
         use lapin::protocol::{AMQPErrorKind::*, AMQPHardError};
         match error.kind() {
             ErrorKind::ProtocolError(refusal) => {
-                let cure = match refusal.kind() {
+                let severity = match refusal.kind() {
                     Soft(AMQPSoftError::ACCESSREFUSED | AMQPSoftError::PRECONDITIONFAILED)
-                    | Hard(AMQPHardError::NOTALLOWED) => Cure::Reconfiguring,
-                    _ => Cure::Waiting,
+                    | Hard(AMQPHardError::NOTALLOWED) => Severity::Permanent,
+                    _ => Severity::Transient,
                 };
-                Self::new(cure, refusal.get_message().as_str())
+                Self::new(severity, refusal.get_message().as_str())
             }
-            // How rustls reports a certificate that does not verify, or a peer that is not TLS.
+            // rustls gives this kind for a certificate that does not verify, and for a peer that does not speak TLS.
             ErrorKind::IOError(cause) if cause.kind() == io::ErrorKind::InvalidData => {
-                Self::new(Cure::Reconfiguring, format!("TLS failed: {cause}"))
+                Self::new(Severity::Permanent, format!("TLS failed: {cause}"))
             }
-            ErrorKind::IOError(cause) => Self::passing(format!("the connection failed: {cause}")),
-            // Its text would quote the bytes of a frame, which may be arguments.
-            ErrorKind::ParsingError(_) => Self::passing("the peer does not speak AMQP 0-9-1"),
-            _ => Self::passing(error.to_string()),
+            ErrorKind::IOError(cause) => Self::transient(format!("the connection failed: {cause}")),
+            // The client's own message would quote the bytes of a frame, which may hold a call's arguments.
+            ErrorKind::ParsingError(_) => Self::transient("the peer does not speak AMQP 0-9-1"),
+            _ => Self::transient(error.to_string()),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The runtime that talks to brokers. No task runs on it, so none can delay a heartbeat.
+//! The runtime that talks to brokers. No task runs on it, so no task can delay a heartbeat.
 
 use std::sync::{LazyLock, mpsc};
 
@@ -8,7 +8,7 @@ use tokio::task::JoinHandle;
 const BLOCKING_THREADS: usize = 8;
 
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| start("offhand-amqp"));
-/// Apart from `RUNTIME`, whose blocking threads look up the broker's name at each reconnection.
+/// Slow failure handlers must not use up the blocking threads of `RUNTIME`, which needs them for DNS to reconnect.
 static REPORTS: LazyLock<Runtime> = LazyLock::new(|| start("offhand-report"));
 
 fn start(name: &str) -> Runtime {

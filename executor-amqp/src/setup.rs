@@ -11,7 +11,7 @@ use offhand_core::{Kind, Problem, RejectionPolicy};
 
 use crate::binding::{Binding, BindingSpec};
 use crate::broker::{Broker, Needs};
-use crate::error::Cure;
+use crate::error::Severity;
 use crate::task::{self, Catalogue};
 use crate::{io, lock, warn};
 
@@ -22,7 +22,7 @@ const DEFAULT_CAPACITY: usize = 65_536;
 static PREPARED: Mutex<BTreeMap<String, BindingSpec>> = Mutex::new(BTreeMap::new());
 static BINDINGS: OnceLock<BTreeMap<String, Binding>> = OnceLock::new();
 
-/// Adds what is wrong with the remote tasks and the brokers' settings to `plan`. It contacts nobody.
+/// Adds the mistakes in the remote tasks and the brokers' settings to `plan`, without connecting to a broker.
 pub fn prepare(plan: &mut Plan, settings_of: impl Fn(&str) -> Option<Remote>) {
     let mut catalogues = task::catalogues(&mut plan.problems);
     let mut prepared = BTreeMap::new();
@@ -36,7 +36,7 @@ pub fn prepare(plan: &mut Plan, settings_of: impl Fn(&str) -> Option<Remote>) {
     *lock(&PREPARED) = prepared;
 }
 
-/// `None` if the executor has no broker, or faults that core reports.
+/// Returns `None` if the executor has no broker, or if its settings have a mistake that core reports already.
 fn spec(
     executor: &str,
     definition: &mut Definition,
@@ -58,19 +58,19 @@ fn spec(
             _ => {}
         }
     }
-    // Only a pool has a queue unless one is asked for, but the broker always has.
+    // Most kinds of executor have no queue by default, but the broker's queue always needs a capacity.
     let capacity = builder.queue_capacity.map_or(Some(DEFAULT_CAPACITY), |capacity| capacity.limit());
     let broker = Arc::new(Broker::new(executor, url, &settings, capacity)?);
     Ok(Some(BindingSpec { broker, settings, tasks }))
 }
 
-/// What the brokers refuse for good, such as a password. One that is merely down is no problem.
+/// Returns the brokers' permanent errors, such as a wrong password. A broker that is down does not stop start-up.
 pub fn check_brokers() -> Vec<Problem> {
     let ask = |(executor, spec): (&String, &BindingSpec)| {
         let (executor, broker) = (executor.clone(), spec.broker.clone());
         async move {
             let opened = tokio::time::timeout(PROBE_TIMEOUT, broker.consuming_channel(Needs::SharedQueues)).await;
-            let refusal = opened.ok()?.err().filter(|error| error.cure() == Cure::Reconfiguring)?;
+            let refusal = opened.ok()?.err().filter(|error| error.severity() == Severity::Permanent)?;
             Some(problem_of(&executor, format!("executor `{executor}`: {refusal}")))
         }
     };

@@ -15,11 +15,11 @@ use crate::wire::{self, ArgumentReader, Malformed};
 pub struct RemoteTask {
     /// The function.
     pub site: &'static Site,
-    /// What its calls are sent as.
+    /// The name under which its calls are sent.
     pub name: &'static str,
-    /// Earlier names, whose calls it also runs.
+    /// The function also runs calls that were sent under these earlier names.
     pub aliases: &'static [&'static str],
-    /// It runs calls of this version and of lower ones.
+    /// The function runs calls of this version and of lower versions.
     pub version: u32,
     /// Reads the arguments and runs the body.
     pub runner: Runner,

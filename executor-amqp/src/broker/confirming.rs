@@ -1,11 +1,11 @@
-//! A publisher for those who await each message.
+//! A publisher whose methods wait until the broker has confirmed the message.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::oneshot;
 
-use super::{Broker, Lane, Message, Needs, Outgoing, Publisher, SendError, unanswered};
+use super::{Broker, Message, Needs, Outgoing, Publisher, PublisherOptions, SendError, unanswered};
 
 pub(crate) struct ConfirmingPublisher {
     publisher: Publisher<Request>,
@@ -20,7 +20,7 @@ struct Request {
 
 impl ConfirmingPublisher {
     pub fn start(broker: &Arc<Broker>, needs: Needs, timeout: Duration) -> Self {
-        Self { publisher: Publisher::start(broker.clone(), Lane { needs, timeout }), timeout }
+        Self { publisher: Publisher::start(broker.clone(), PublisherOptions { needs, timeout }), timeout }
     }
 
     /// Tries again after a refusal, until the timeout.

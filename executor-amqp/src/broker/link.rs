@@ -1,6 +1,6 @@
-//! One connection, made again on whichever node answers.
+//! A connection that reconnects to whichever node answers.
 //!
-//! The client's own recovery stays off: it gives up after 16 attempts and knows one node.
+//! The client's own recovery stays off, because it gives up after 16 attempts and knows only one node.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use tokio::time::timeout;
 
 use super::address::Node;
 use super::{ANSWER_TIMEOUT, CLOSE_TIMEOUT, answer};
-use crate::error::{BrokerError, Cure};
+use crate::error::{BrokerError, Severity};
 
 pub(crate) struct Link {
     name: String,
@@ -24,7 +24,7 @@ struct State {
 }
 
 impl Link {
-    /// `name` is what the broker lists the connection as.
+    /// The broker lists the connection under `name`.
     pub fn new(name: String, nodes: Arc<[Node]>) -> Self {
         Self { name, nodes, state: Mutex::new(State { connection: None, next_node: 0 }) }
     }
@@ -47,7 +47,7 @@ impl Link {
         channel
     }
 
-    /// Says so if the broker has stopped reading from this connection.
+    /// Returns an error if the broker has stopped reading from this connection.
     pub fn alarm(&self) -> Option<BrokerError> {
         alarm_on(self.state.try_lock().ok()?.connection.as_ref()?)
     }
@@ -64,22 +64,22 @@ impl Link {
     /// Tries each node once, starting after the one that was used last.
     async fn connect(&self, next_node: &mut usize) -> Result<Connection, BrokerError> {
         let mut causes = Vec::new();
-        let mut cure = Cure::Waiting;
+        let mut severity = Severity::Transient;
         for _ in 0..self.nodes.len() {
             let node = &self.nodes[*next_node];
             *next_node = (*next_node + 1) % self.nodes.len();
             match self.connect_to(node).await {
                 Ok(connection) => return Ok(connection),
                 Err(error) => {
-                    if error.cure() == Cure::Reconfiguring {
-                        cure = Cure::Reconfiguring;
+                    if error.severity() == Severity::Permanent {
+                        severity = Severity::Permanent;
                     }
                     causes.push(error.context(node).to_string());
                 }
             }
         }
         causes.sort();
-        Err(BrokerError::new(cure, format!("cannot connect to {}", causes.join("; "))))
+        Err(BrokerError::new(severity, format!("cannot connect to {}", causes.join("; "))))
     }
 
     async fn connect_to(&self, node: &Node) -> Result<Connection, BrokerError> {
@@ -93,7 +93,7 @@ impl Link {
         let limit = node.uri.query.connection_timeout().unwrap_or(ANSWER_TIMEOUT);
         match timeout(limit, builder.connect()).await {
             Ok(connected) => connected.map_err(BrokerError::from_client),
-            Err(_) => Err(BrokerError::passing(format!("no answer in {limit:?}"))),
+            Err(_) => Err(BrokerError::transient(format!("no answer in {limit:?}"))),
         }
     }
 }
@@ -102,5 +102,5 @@ fn alarm_on(connection: &Connection) -> Option<BrokerError> {
     connection
         .status()
         .blocked()
-        .then(|| BrokerError::passing("the broker has blocked publishing: it is short of memory or disk"))
+        .then(|| BrokerError::transient("the broker has blocked publishing: it is short of memory or disk"))
 }

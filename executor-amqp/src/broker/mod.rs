@@ -1,4 +1,4 @@
-//! The transport: connections, queues, confirmed publishing and consuming. It knows no task.
+//! The transport: connections, queues, confirmed publishing and consuming. It knows nothing about tasks.
 
 mod address;
 mod backoff;
@@ -20,16 +20,16 @@ use tokio::time::timeout;
 
 pub(crate) use self::confirming::ConfirmingPublisher;
 use self::link::Link;
-pub(crate) use self::publisher::{Lane, Message, Outgoing, Publisher, SendError};
+pub(crate) use self::publisher::{Message, Outgoing, Publisher, PublisherOptions, SendError};
 pub(crate) use self::subscription::{Received, Source, subscribe};
 pub(crate) use self::topology::Topology;
 use crate::error::BrokerError;
 use crate::{lock, warn};
 
-/// How long the broker may take over anything but a confirmation.
+/// How long the broker may take to answer a request. Confirmations have `confirm-timeout` instead.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
-const MAX_REMEMBERED_TROUBLES: usize = 32;
+const MAX_REMEMBERED_WARNINGS: usize = 32;
 
 /// The queues that must exist before a channel is used.
 #[derive(Clone, Copy, PartialEq)]
@@ -44,14 +44,14 @@ pub(crate) enum Needs {
 pub(crate) struct Broker {
     pub topology: Topology,
     executor: String,
-    /// Apart from `consuming`, since a broker that is short of memory stops reading from
-    /// connections that publish, and would not see their acknowledgements.
+    /// Publishing has its own connection. A broker that is short of memory stops reading from
+    /// connections that publish, so it would miss acknowledgements on a shared connection.
     publishing: Link,
     consuming: Link,
     /// Has a receiver for each channel on which something may still be acknowledged.
     open_channels: watch::Sender<()>,
-    /// What was logged since the broker last worked, so that each cause is logged once.
-    troubles: Mutex<HashSet<String>>,
+    /// The warnings since the broker last worked. They are remembered so that each is logged once.
+    warnings: Mutex<HashSet<String>>,
 }
 
 impl Broker {
@@ -68,7 +68,7 @@ impl Broker {
             publishing: link("publishing"),
             consuming: link("consuming"),
             open_channels: watch::Sender::new(()),
-            troubles: Mutex::default(),
+            warnings: Mutex::default(),
         })
     }
 
@@ -93,21 +93,21 @@ impl Broker {
         tokio::join!(self.publishing.close(), self.consuming.close());
     }
 
-    fn note_trouble(&self, error: &BrokerError) {
+    fn warn_of_error(&self, error: &BrokerError) {
         self.warn_once(format!("{error}; trying again"));
     }
 
-    pub fn warn_once(&self, trouble: String) {
-        let mut troubles = lock(&self.troubles);
-        if troubles.len() < MAX_REMEMBERED_TROUBLES && troubles.insert(trouble.clone()) {
-            drop(troubles);
-            warn(&self.executor, format_args!("{trouble}"));
+    pub fn warn_once(&self, warning: String) {
+        let mut warnings = lock(&self.warnings);
+        if warnings.len() < MAX_REMEMBERED_WARNINGS && warnings.insert(warning.clone()) {
+            drop(warnings);
+            warn(&self.executor, format_args!("{warning}"));
         }
     }
 
     fn note_recovery(&self) {
-        let troubles = std::mem::take(&mut *lock(&self.troubles));
-        if !troubles.is_empty() {
+        let warnings = std::mem::take(&mut *lock(&self.warnings));
+        if !warnings.is_empty() {
             warn(&self.executor, format_args!("the broker works again"));
         }
     }
@@ -136,5 +136,5 @@ pub(crate) async fn answer<T>(request: impl Future<Output = lapin::Result<T>>) -
 }
 
 fn unanswered() -> BrokerError {
-    BrokerError::passing("the broker does not answer")
+    BrokerError::transient("the broker does not answer")
 }

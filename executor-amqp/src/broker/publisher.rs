@@ -34,7 +34,7 @@ pub(crate) struct Message {
 pub(crate) trait Outgoing: Send + 'static {
     /// Called for each attempt.
     fn message(&mut self) -> Message;
-    /// How long to go on while the broker refuses everything.
+    /// How long to keep trying while the broker refuses every message.
     fn max_wait(&self) -> Duration;
     /// The queue was full, and there will be another attempt.
     fn postponed(&mut self) {}
@@ -46,7 +46,7 @@ pub(crate) enum SendError {
     /// The broker refused it, which mostly means that the queue is full.
     Refused,
     NotSent(BrokerError),
-    /// The broker may have it or not.
+    /// The message was sent, and the broker may or may not have stored it.
     Unconfirmed(BrokerError),
 }
 
@@ -60,31 +60,31 @@ impl fmt::Display for SendError {
     }
 }
 
-/// The rules for one stream of messages, which has a channel to itself.
-pub(crate) struct Lane {
+/// The options of one publisher, which has a channel to itself.
+pub(crate) struct PublisherOptions {
     /// With `Nothing`, a message whose queue is gone is dropped and counts as sent.
     pub needs: Needs,
-    /// How long to go on while the broker confirms nothing.
+    /// How long to keep trying while the broker confirms nothing.
     pub timeout: Duration,
 }
 
-/// Its buffer has no bound of its own: each user bounds the messages that it has unsettled.
+/// The publisher's buffer is unbounded, so each user must limit its own unsettled messages.
 pub(crate) struct Publisher<P>(mpsc::UnboundedSender<Entry<P>>);
 
 impl<P: Outgoing> Publisher<P> {
     /// Connects when there is something to send.
-    pub fn start(broker: Arc<Broker>, lane: Lane) -> Self {
-        let (sender, intake) = mpsc::unbounded_channel();
+    pub fn start(broker: Arc<Broker>, options: PublisherOptions) -> Self {
+        let (sender, incoming) = mpsc::unbounded_channel();
         let _entered = io::runtime().enter();
         let mut tick = interval(TICK);
         tick.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let outbox = Outbox {
-            lane,
-            intake,
+            options,
+            incoming,
             tick,
             waiting: VecDeque::new(),
             last_confirm: Instant::now(),
-            trouble: None,
+            last_error: None,
             full: None,
         };
         tokio::spawn(outbox.run(broker));
@@ -94,7 +94,7 @@ impl<P: Outgoing> Publisher<P> {
     pub fn send(&self, outgoing: P) {
         let entry = Entry { outgoing, since: Instant::now(), in_doubt_since: None };
         if let Err(mpsc::error::SendError(entry)) = self.0.send(entry) {
-            entry.fail(SendError::NotSent(BrokerError::passing("the publisher has stopped")));
+            entry.fail(SendError::NotSent(BrokerError::transient("the publisher has stopped")));
         }
     }
 }
@@ -107,11 +107,11 @@ struct Entry<P> {
 }
 
 impl<P: Outgoing> Entry<P> {
-    /// Whatever the last attempt met, one that went unanswered may have arrived.
+    /// If any attempt went unanswered, the message may have arrived, so it fails as `Unconfirmed`.
     fn fail(self, error: SendError) {
         self.outgoing.settle(Err(match (self.in_doubt_since, error) {
             (Some(_), SendError::NotSent(cause)) => SendError::Unconfirmed(cause),
-            (Some(_), SendError::Refused) => SendError::Unconfirmed(BrokerError::passing(
+            (Some(_), SendError::Refused) => SendError::Unconfirmed(BrokerError::transient(
                 "the broker did not confirm it, and refused it when it was sent again",
             )),
             (_, error) => error,
@@ -132,13 +132,13 @@ struct Full {
 }
 
 struct Outbox<P> {
-    lane: Lane,
-    intake: mpsc::UnboundedReceiver<Entry<P>>,
+    options: PublisherOptions,
+    incoming: mpsc::UnboundedReceiver<Entry<P>>,
     tick: Interval,
     /// Oldest first.
     waiting: VecDeque<Entry<P>>,
     last_confirm: Instant,
-    trouble: Option<BrokerError>,
+    last_error: Option<BrokerError>,
     full: Option<Full>,
 }
 
@@ -147,11 +147,11 @@ impl<P: Outgoing> Outbox<P> {
         let mut backoff = Backoff::for_reconnecting();
         loop {
             if self.waiting.is_empty() {
-                let Some(entry) = self.intake.recv().await else { return };
+                let Some(entry) = self.incoming.recv().await else { return };
                 self.waiting.push_back(entry);
             }
             let started = Instant::now();
-            let ended = match self.during(broker.publishing_channel(self.lane.needs)).await {
+            let ended = match self.during(broker.publishing_channel(self.options.needs)).await {
                 Ok(channel) => self.use_channel(&broker, &channel).await,
                 Err(error) => Err(error),
             };
@@ -160,20 +160,20 @@ impl<P: Outgoing> Outbox<P> {
             }
             self.full = None;
             if let Err(error) = ended {
-                broker.note_trouble(&error);
-                self.trouble = Some(error);
+                broker.warn_of_error(&error);
+                self.last_error = Some(error);
             }
             self.during(sleep(backoff.pause())).await;
         }
     }
 
-    /// Awaits `work`, and meanwhile lets no deadline slip.
+    /// Awaits `work`, and meanwhile accepts new messages and fails the overdue ones.
     async fn during<T>(&mut self, work: impl Future<Output = T>) -> T {
         let mut work = std::pin::pin!(work);
         loop {
             tokio::select! {
                 done = &mut work => return done,
-                Some(entry) = self.intake.recv() => self.waiting.push_back(entry),
+                Some(entry) = self.incoming.recv() => self.waiting.push_back(entry),
                 _ = self.tick.tick(), if !self.waiting.is_empty() => self.expire(),
             }
         }
@@ -181,7 +181,7 @@ impl<P: Outgoing> Outbox<P> {
 
     async fn use_channel(&mut self, broker: &Broker, channel: &Channel) -> Result<(), BrokerError> {
         let mut in_flight = VecDeque::new();
-        let ended = self.pump(broker, channel, &mut in_flight).await;
+        let ended = self.publish_until_closed(broker, channel, &mut in_flight).await;
         for InFlight { mut entry, sent, .. } in in_flight {
             entry.in_doubt_since.get_or_insert(sent);
             self.put_back(entry);
@@ -190,17 +190,17 @@ impl<P: Outgoing> Outbox<P> {
     }
 
     /// Returns `Ok` if the channel closed while nothing was in flight.
-    async fn pump(
+    async fn publish_until_closed(
         &mut self,
         broker: &Broker,
         channel: &Channel,
         in_flight: &mut VecDeque<InFlight<P>>,
     ) -> Result<(), BrokerError> {
-        let mandatory = self.lane.needs != Needs::Nothing;
+        let mandatory = self.options.needs != Needs::Nothing;
         let how = BasicPublishOptions { mandatory, immediate: false };
-        // In order, because the client pins a returned message on the first confirmation that
-        // follows it, which may be an earlier message's. So a return is seen before the
-        // confirmation of the message that it is about, and casts doubt on all that is in flight.
+        // The client attaches a returned message to the next confirmation, which may belong to an earlier
+        // message. Reading confirmations in order reveals the return before the returned message's own
+        // confirmation. Every other message in flight then counts as unconfirmed.
         let mut confirmations = FuturesOrdered::new();
         loop {
             while in_flight.len() < self.window() && channel.status().connected() {
@@ -215,22 +215,22 @@ impl<P: Outgoing> Outbox<P> {
             }
             let busy = !(in_flight.is_empty() && self.waiting.is_empty());
             tokio::select! {
-                Some(entry) = self.intake.recv() => {
+                Some(entry) = self.incoming.recv() => {
                     self.waiting.push_back(entry);
-                    self.waiting.extend(std::iter::from_fn(|| self.intake.try_recv().ok()));
+                    self.waiting.extend(std::iter::from_fn(|| self.incoming.try_recv().ok()));
                 }
                 Some(confirmation) = confirmations.next() => {
                     self.answered(confirmation.map_err(BrokerError::from_client)?, in_flight)?;
-                    if self.trouble.take().is_some() {
+                    if self.last_error.take().is_some() {
                         broker.note_recovery();
                     }
                 }
                 _ = self.tick.tick(), if busy => {
                     if let Some(alarm) = broker.publishing.alarm() {
-                        broker.note_trouble(&alarm);
-                        self.trouble = Some(alarm);
+                        broker.warn_of_error(&alarm);
+                        self.last_error = Some(alarm);
                     }
-                    if in_flight.front().is_some_and(|one| one.sent.elapsed() > self.lane.timeout) {
+                    if in_flight.front().is_some_and(|one| one.sent.elapsed() > self.options.timeout) {
                         return Err(broker.publishing.alarm().unwrap_or_else(super::unanswered));
                     }
                     self.expire();
@@ -261,7 +261,7 @@ impl<P: Outgoing> Outbox<P> {
                 self.put_back(certainly_lost.entry);
             }
             let queue = &returned.routing_key;
-            return Err(BrokerError::passing(format!("the queue `{queue}` does not exist")));
+            return Err(BrokerError::transient(format!("the queue `{queue}` does not exist")));
         }
         let Some(InFlight { mut entry, .. }) = in_flight.pop_front() else { return Ok(()) };
         let now = Instant::now();
@@ -290,16 +290,16 @@ impl<P: Outgoing> Outbox<P> {
 
     /// A message that only waits its turn at a broker that is making progress does not expire.
     fn expire(&mut self) {
-        let (is_full, timeout, last_confirm) = (self.full.is_some(), self.lane.timeout, self.last_confirm);
+        let (is_full, timeout, last_confirm) = (self.full.is_some(), self.options.timeout, self.last_confirm);
         let overdue = |entry: &Entry<P>| {
             let max_wait = if is_full { entry.outgoing.max_wait() } else { timeout };
             entry.in_doubt_since.unwrap_or(entry.since.max(last_confirm)).elapsed() > max_wait
         };
         while self.waiting.front().is_some_and(overdue) {
             let Some(entry) = self.waiting.pop_front() else { break };
-            entry.fail(match (&self.full, &self.trouble) {
+            entry.fail(match (&self.full, &self.last_error) {
                 (Some(_), _) => SendError::Refused,
-                (None, Some(trouble)) => SendError::NotSent(trouble.clone()),
+                (None, Some(error)) => SendError::NotSent(error.clone()),
                 (None, None) => SendError::NotSent(super::unanswered()),
             });
         }

@@ -1,4 +1,4 @@
-//! Consumes one queue, through lost connections and cancelled consumers.
+//! Consumes one queue, and subscribes again after a lost connection or a cancelled consumer.
 
 use std::convert::Infallible;
 use std::time::Duration;
@@ -17,7 +17,8 @@ use super::backoff::Backoff;
 use super::{Broker, Needs, answer};
 use crate::error::BrokerError;
 
-/// The broker buffers a channel's acknowledgements once 32 are waiting for its disk.
+/// The broker buffers a channel's acknowledgements once 32 are waiting for its disk. A consumer with
+/// at least this prefetch may get there, so its channel is flushed before it closes.
 const BUFFERED_ACKS_PREFETCH: u16 = 16;
 const FLUSH_PAUSE: Duration = Duration::from_millis(50);
 
@@ -31,11 +32,11 @@ pub(crate) enum Source {
 pub(crate) struct Received {
     pub delivery: Delivery,
     channel: Channel,
-    /// An acknowledgement belongs to its channel, which stays open while any of these lives.
+    /// Keeps the channel open, since a message can be acknowledged only on the channel that delivered it.
     _lease: mpsc::Sender<Infallible>,
 }
 
-/// None can fail in a way that matters: on a closed channel the broker delivers the message again.
+/// These methods ignore errors. If the channel has closed, the broker delivers the message again.
 impl Received {
     pub async fn acknowledge(&self) {
         let _ = self.channel.basic_ack(self.delivery.delivery_tag, BasicAckOptions { multiple: false }).await;
@@ -50,8 +51,10 @@ impl Received {
     }
 }
 
-/// Holds up to `prefetch` unacknowledged messages, and none at 0 (which the broker would take for
-/// 2,000). Returns once its sender is dropped and all that was on its way has been handed over.
+/// Passes each message to `take`, with at most `prefetch` messages unacknowledged.
+///
+/// A prefetch of 0 pauses the subscription. It is never sent, because the broker would read it as 2,000.
+/// This returns once the sender of `prefetch` is dropped and the messages in transit have reached `take`.
 pub(crate) async fn subscribe(
     broker: &Broker,
     source: Source,
@@ -63,7 +66,7 @@ pub(crate) async fn subscribe(
         let Err(error) = consume(broker, source, &mut prefetch, &mut backoff, &mut take).await else {
             continue;
         };
-        broker.note_trouble(&error);
+        broker.warn_of_error(&error);
         tokio::select! {
             () = sleep(backoff.pause()) => {}
             _ = prefetch.changed() => {}
@@ -71,7 +74,7 @@ pub(crate) async fn subscribe(
     }
 }
 
-/// Consumes until the prefetch changes, which takes a new consumer.
+/// Consumes until the prefetch changes, since a new prefetch applies only to a new consumer.
 async fn consume(
     broker: &Broker,
     source: Source,
@@ -114,7 +117,7 @@ async fn consume(
         tokio::select! {
             next = consumer.next() => match next {
                 Some(delivery) => hand_over(delivery.map_err(BrokerError::from_client)?),
-                None => return Err(BrokerError::passing(format!(
+                None => return Err(BrokerError::transient(format!(
                     "the broker cancelled the consumer of `{queue}`"
                 ))),
             },
@@ -123,7 +126,7 @@ async fn consume(
     }
 }
 
-/// What is already on its way is taken too: handing it back would count as a failed delivery.
+/// Messages in transit are still handed over, because the broker would count each returned one as a failed delivery.
 async fn cancel(
     channel: &Channel,
     mut consumer: Consumer,
@@ -155,7 +158,7 @@ async fn keep_open(
         sleep(FLUSH_PAUSE).await;
         let _ = answer(channel.basic_get(barrier.clone(), BasicGetOptions::default())).await;
     }
-    // Dropping it is not enough: a consumer whose start was answered too late would keep the
+    // Dropping the channel is not enough. A consumer whose start was answered too late would keep the
     // channel open, and hold calls that nobody runs.
     let _ = answer(channel.close(200, "done".into())).await;
 }

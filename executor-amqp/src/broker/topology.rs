@@ -11,13 +11,13 @@ use tokio::time::timeout;
 use uuid::Uuid;
 
 use super::ANSWER_TIMEOUT;
-use crate::error::{BrokerError, Cure};
+use crate::error::{BrokerError, Severity};
 use crate::lock;
 
 /// Leaves room for the longest suffix within the protocol's 255 bytes.
 const MAX_QUEUE_NAME: usize = 200;
 const MAX_QUEUE_BYTES: i64 = 1 << 30;
-/// A backstop: workers give up on a call sooner, because they can tell its caller.
+/// The broker's own limit is a last resort. Workers give up on a call sooner, because they can also tell its caller.
 const DELIVERY_LIMIT: i64 = 20;
 const REPLY_LIFETIME: Duration = Duration::from_secs(30 * 60);
 /// The broker's limit on a time to live.
@@ -31,16 +31,16 @@ pub(crate) struct Queue {
 
 pub(crate) struct Topology {
     pub work: Queue,
-    /// For calls that were with a worker when it died. Each worker takes one at a time, so that
-    /// a call that kills its process is soon told from those that merely ran beside it.
+    /// Holds calls whose worker died. Each worker takes one of these calls at a time, which separates
+    /// a call that kills its process from the calls that only ran beside it.
     pub solo: Queue,
     pub dead: Queue,
-    /// Always empty, so that a `get` from it counts as no message's delivery.
+    /// A `get` from this queue flushes acknowledgements. It stays empty, so the `get` never delivers a message.
     pub barrier: Queue,
     /// The name of this process's own queue.
     reply: Mutex<Arc<ShortString>>,
     declaring_reply: tokio::sync::Mutex<()>,
-    /// One for each delay, since messages expire only at the head of a queue.
+    /// Each delay has its own queue, since messages expire only at the head of a queue.
     retries: Vec<Queue>,
     declare_shared: bool,
 }
@@ -81,7 +81,7 @@ impl Topology {
         &self.retries[(earlier as usize).min(self.retries.len() - 1)]
     }
 
-    /// Whether `name` is some caller's reply queue. A message cannot aim a reply anywhere else.
+    /// Whether `name` is some caller's reply queue. Workers check this, so that no reply goes to another queue.
     pub fn is_reply_queue(&self, name: &str) -> bool {
         name.strip_prefix(self.work.name.as_str()).is_some_and(|rest| rest.starts_with(".reply."))
     }
@@ -92,15 +92,15 @@ impl Topology {
 
     pub async fn declare_shared(&self, channel: &Channel) -> Result<(), BrokerError> {
         let how = QueueDeclareOptions { passive: !self.declare_shared, ..QueueDeclareOptions::durable() };
-        // Each after the one that takes its dead letters.
+        // A queue is declared after the queue that takes its dead letters.
         for queue in [&self.dead, &self.work, &self.solo, &self.barrier].into_iter().chain(&self.retries) {
             queue.declare(channel, how).await?;
         }
         Ok(())
     }
 
-    /// The reply queue outlives a connection but not its node, which may never come back.
-    /// The broker then takes a minute to say so; meanwhile calls would wait. So the next attempt uses a new name.
+    /// The reply queue lives on one node, which may be gone for good. The broker takes a minute to report
+    /// that, and calls would wait meanwhile. So after a timeout, the next attempt uses a new name.
     pub async fn declare_reply(&self, channel: &Channel) -> Result<(), BrokerError> {
         let _alone = self.declaring_reply.lock().await;
         let queue = Queue::of_type("classic", self.reply_queue().to_string())
@@ -112,7 +112,7 @@ impl Topology {
             Err(_) => {}
         }
         *lock(&self.reply) = new_reply_name(self.work.name.as_str());
-        Err(BrokerError::passing("the node that holds this process's reply queue is gone"))
+        Err(BrokerError::transient("the node that holds this process's reply queue is gone"))
     }
 }
 
@@ -157,7 +157,7 @@ impl Queue {
         Self::of_type("quorum", name).with("x-quorum-initial-group-size", 3).with_text("x-overflow", "reject-publish")
     }
 
-    /// The broker's default strategy, at-most-once, can lose them.
+    /// The broker's default strategy, at-most-once, can lose dead letters.
     fn dead_letters_to(self, queue: &str) -> Self {
         self.with_text("x-dead-letter-exchange", "")
             .with_text("x-dead-letter-routing-key", queue)
@@ -181,7 +181,7 @@ impl Queue {
             return Err(error);
         }
         Err(BrokerError::new(
-            Cure::Reconfiguring,
+            Severity::Permanent,
             format!(
                 "{error}. A queue keeps the arguments that it was made with (x-max-length is \
                  `queue-capacity`, x-consumer-timeout is `ack-timeout`): restore the setting, \

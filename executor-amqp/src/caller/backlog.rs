@@ -28,7 +28,7 @@ struct Load {
     waiters: Vec<Waker>,
 }
 
-/// What one call needs.
+/// One call's request for room in the backlog.
 struct Request<'a> {
     backlog: &'a Arc<Backlog>,
     bytes: usize,

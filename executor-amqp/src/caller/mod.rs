@@ -17,7 +17,9 @@ use uuid::Uuid;
 
 use self::backlog::{Backlog, Permit};
 use self::outstanding::Outstanding;
-use crate::broker::{Broker, Lane, Message, Needs, Outgoing, Publisher, Received, SendError, Source, subscribe};
+use crate::broker::{
+    Broker, Message, Needs, Outgoing, Publisher, PublisherOptions, Received, SendError, Source, subscribe,
+};
 use crate::task::RemoteTask;
 use crate::wire::{ArgumentWriter, Envelope, Reply};
 use crate::{io, lock};
@@ -45,14 +47,14 @@ pub(crate) enum Sent<T, E> {
 impl Caller {
     /// Replies are consumed until the returned sender is dropped.
     pub fn start(executor: &Executor, broker: &Arc<Broker>, settings: &Remote) -> (Arc<Self>, watch::Sender<u16>) {
-        let lane = Lane { needs: Needs::AllQueues, timeout: settings.confirm_timeout };
+        let options = PublisherOptions { needs: Needs::AllQueues, timeout: settings.confirm_timeout };
         let caller = Arc::new(Self {
             executor: executor.clone(),
             broker: broker.clone(),
             role: settings.role,
             confirm_timeout: settings.confirm_timeout,
             backlog: Arc::default(),
-            publisher: Publisher::start(broker.clone(), lane),
+            publisher: Publisher::start(broker.clone(), options),
             outstanding: Outstanding::default(),
             unacknowledged: Mutex::default(),
         });
@@ -120,7 +122,7 @@ impl Caller {
         }
     }
 
-    /// The drain stops this process's workers, which may be the only ones that could answer.
+    /// Limits how long handles wait during a drain. The drain stops this process's workers, and there may be no others.
     pub fn shorten_waits(&self) {
         self.outstanding.begin_drain(self.confirm_timeout);
     }
@@ -162,7 +164,7 @@ impl Caller {
     }
 }
 
-/// A call until the broker has answered. Drains wait for it.
+/// A call that the broker has not yet confirmed or refused. Drains wait for such calls.
 struct OutgoingCall {
     caller: Arc<Caller>,
     task: &'static RemoteTask,
@@ -182,7 +184,7 @@ impl Outgoing for OutgoingCall {
         let topology = &self.caller.broker.topology;
         let envelope = Envelope { id: &self.id.to_string(), task: self.task.name, version: self.task.version };
         let mut properties = envelope.write();
-        // A dropped handle never comes back, so its worker is spared the reply.
+        // Nobody can read the result once the handle is dropped, so the call asks for no reply.
         self.reply_queue = self.promise.is_awaited().then(|| topology.reply_queue());
         if let Some(queue) = &self.reply_queue {
             properties = properties.with_reply_to(ShortString::clone(queue));
@@ -225,7 +227,7 @@ impl Outgoing for OutgoingCall {
             return;
         }
         if let Some(failure) = resolver.fail(error) {
-            // The permit stays taken, so that failures cannot pile up.
+            // The report keeps the permit, so that the backlog's bound also limits the reports that wait.
             io::spawn_report(move || {
                 failure.report(&activity);
                 drop((permit, activity));

@@ -17,7 +17,7 @@ use crate::broker::Topology;
 use crate::lock;
 use crate::wire::{Fault, Reply};
 
-/// Deadlines are kept to within this, or to within a tenth of the timeout.
+/// How often deadlines are checked. A short timeout is checked more often, at a tenth of its length.
 const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
 
 /// A resolver, without its result's type.
@@ -54,7 +54,7 @@ impl<R: DeserializeOwned + Send> ErasedResolver for Resolver<R> {
 struct Entry {
     resolver: Box<dyn ErasedResolver>,
     promise: PromiseRef,
-    /// Since when, and from which queue, a confirmed call awaits its reply.
+    /// When the broker confirmed the call, and the queue on which the reply will arrive.
     awaiting: Option<(Instant, Arc<ShortString>)>,
 }
 
@@ -72,7 +72,7 @@ impl Outstanding {
         lock(&self.calls).insert(id, Entry { resolver, promise, awaiting: None });
     }
 
-    /// `None` if the call has ended: the first reply wins.
+    /// Returns `None` if the call has ended already, so only the first reply counts.
     pub fn take(&self, id: Uuid) -> Option<Box<dyn ErasedResolver>> {
         let entry = lock(&self.calls).remove(&id);
         entry.map(|entry| entry.resolver)

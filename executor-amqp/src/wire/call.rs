@@ -14,7 +14,7 @@ const DEFERRALS: &str = "offhand-deferrals";
 const REASON: &str = "offhand-reason";
 const DELIVERY_COUNT: &str = "x-delivery-count";
 
-/// Properties must fit one frame, of 128 KiB by default, also with what is added on the way.
+/// Properties must fit one frame, of 128 KiB by default. This limit leaves room for the headers that are added later.
 const MAX_PROPERTIES: usize = 32 * 1024;
 const MAX_REASON_CHARS: usize = 1000;
 
@@ -65,9 +65,9 @@ impl<'a> Envelope<'a> {
 pub(crate) struct History {
     /// The number of the run that comes next, from 1.
     pub attempt: u32,
-    /// How often it returned `Err` and was sent round again.
+    /// How often the call was retried after its body returned `Err`.
     pub retries: u32,
-    /// How often a worker that did not know it sent it round again.
+    /// How often the call was delayed because a worker did not know its task.
     pub deferrals: u32,
     /// Deliveries from this queue that were never acknowledged. The broker counts them.
     pub lost_deliveries: u32,
@@ -85,21 +85,21 @@ impl History {
         }
     }
 
-    /// For a dead letter that is put back. Its lost deliveries were only listings.
-    pub fn afresh(self) -> Self {
+    /// The history of a dead letter that is put back. Its lost deliveries do not count, since listing it caused them.
+    pub fn restarted(self) -> Self {
         Self { attempt: self.attempt - self.lost_deliveries, retries: 0, deferrals: 0, lost_deliveries: 0 }
     }
 }
 
-pub(crate) fn is_bulky(properties: &BasicProperties) -> bool {
+pub(crate) fn has_oversized_headers(properties: &BasicProperties) -> bool {
     let written = gen_properties(properties)(Vec::new().into());
     !written.is_ok_and(|written| written.write.len() <= MAX_PROPERTIES)
 }
 
 /// The properties with which a call goes on to another queue.
 ///
-/// Those that the broker acts on stay behind: with its `x-death` it would take a second retry for
-/// a cycle and drop it, `expiration` would end the call early and `CC` would copy it.
+/// Properties that the broker acts on are left out. With `x-death`, the broker would take a second retry
+/// for a cycle and drop the call. `expiration` would end the call early, and `CC` would copy it.
 pub(crate) fn forwarded(original: &BasicProperties, history: History, reason: Option<&str>) -> BasicProperties {
     let mut headers = FieldTable::default();
     for (key, value) in original.headers().iter().flat_map(FieldTable::inner) {

@@ -10,7 +10,7 @@ use lapin::BasicProperties;
 use lapin::types::{AMQPValue, FieldTable, ShortString};
 
 pub use self::arguments::{ArgumentReader, ArgumentWriter, Malformed};
-pub(crate) use self::call::{Envelope, History, Unreadable, dead_reason, forwarded, is_bulky};
+pub(crate) use self::call::{Envelope, History, Unreadable, dead_reason, forwarded, has_oversized_headers};
 pub(crate) use self::reply::{Fault, Reply};
 
 const FORMAT: u32 = 1;
@@ -35,7 +35,7 @@ fn text<'a>(properties: &'a BasicProperties, key: &str) -> Option<&'a str> {
     str::from_utf8(header(properties, key)?.as_long_string()?.as_bytes()).ok()
 }
 
-/// Clients in other languages choose among the integer types as they please.
+/// Accepts every integer type, since clients in other languages differ in which type they send.
 fn number(properties: &BasicProperties, key: &str) -> Option<u32> {
     let wide: i64 = match *header(properties, key)? {
         AMQPValue::ShortShortInt(n) => n.into(),

@@ -14,13 +14,13 @@ pub struct Call {
 }
 
 impl Call {
-    /// The same in every run of this call, so it can serve as an idempotency key.
+    /// The id is the same in every run of this call, so it can serve as an idempotency key.
     pub fn id(&self) -> &str {
         &self.id
     }
 
-    /// 1 at first, and one more after each retry and each delivery that did not finish, even if
-    /// the body never began.
+    /// The number of this attempt, from 1. Each retry adds one. So does each delivery that did not
+    /// finish, even if the body never began.
     ///
     /// A call that had to be sent twice runs twice as attempt 1: to find repeats, use the id.
     pub fn attempt(&self) -> u32 {

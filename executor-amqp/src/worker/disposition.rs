@@ -10,14 +10,14 @@ use crate::broker::Source;
 use crate::task::{Catalogue, RemoteTask, Returned};
 use crate::wire::{self, Envelope, Fault, History, Malformed, Reply, Unreadable};
 
-/// Lost deliveries after which a call runs only from the solo queue.
+/// After this many unacknowledged deliveries, a call moves to the solo queue.
 const LOSSES_BEFORE_SOLO: u32 = 2;
-/// Further ones, from there, after which it is given up.
+/// After this many unacknowledged deliveries from the solo queue, a call becomes a dead letter.
 const LOSSES_IN_SOLO: u32 = 3;
 /// With the default delays, an unknown call waits 51 minutes for a worker that knows it.
 const MAX_DEFERRALS: u32 = 8;
 
-/// Stands in failure reports for a message that names no function of ours.
+/// Failure reports name this site when a message names no function of this program.
 static NO_FUNCTION: Site = Site::new(|| "an unknown task::", "", std::panic::Location::caller(), BodyKind::Plain);
 
 pub(super) enum Action {
@@ -33,13 +33,13 @@ pub(super) struct Disposition {
 
 pub(super) enum Next {
     Done,
-    /// Back to the work queue, after a delay. It has waited this often before.
+    /// The call returns to the work queue after a delay. The number of its earlier delays selects this delay.
     Later(History, u32),
     Solo(History),
     Dead(History, String),
-    /// The broker moves it to the dead letters, since we cannot publish it.
+    /// The message is too large to publish again, so the broker has to move it to the dead letters.
     Reject,
-    /// Unacknowledged, so that the broker gives it to another worker.
+    /// The message stays unacknowledged, so that the broker gives it to another worker.
     Leave,
 }
 
@@ -58,7 +58,7 @@ pub(super) struct DeliveryPolicy {
 impl DeliveryPolicy {
     pub fn before_run(&self, properties: &BasicProperties, source: Source) -> Action {
         let history = History::read(properties);
-        if wire::is_bulky(properties) {
+        if wire::has_oversized_headers(properties) {
             let disposition = self.malformed(&NO_FUNCTION, history, "its headers are past 32 KiB");
             return Action::Settle(Disposition { next: Next::Reject, ..disposition });
         }
@@ -125,7 +125,7 @@ impl DeliveryPolicy {
         Disposition { next, reply: Some(reply), report: detail.map(|detail| (site, detail)) }
     }
 
-    /// An updated worker may come, as during a deployment.
+    /// Delays a call that this worker does not know, because a deployment may soon bring a worker that does.
     fn unknown(&self, history: History, what: String) -> Disposition {
         let deferrals = history.deferrals;
         if deferrals >= MAX_DEFERRALS {

@@ -22,12 +22,12 @@ use crate::io;
 use crate::task::{Catalogue, RemoteTask, Returned, Runner};
 use crate::wire::{self, ArgumentReader, History, Malformed, Reply};
 
-/// For executors with no limit of their own. The broker holds back at 2,000.
+/// Limits the prefetch of very large or unbounded executors. The broker's own limit is 2,000.
 const MAX_PREFETCH: u16 = 1000;
 /// How soon the prefetch follows `resize`, `pause`, `resume` and `shutdown`.
 const SIZE_CHECK_INTERVAL: Duration = Duration::from_millis(500);
 
-/// `None` for a delivery that the broker took back before its turn came.
+/// The result of a run. It is `None` if the broker took the delivery back before the body could start.
 type Run = Option<Result<Returned, Malformed>>;
 
 struct Worker {
@@ -37,14 +37,16 @@ struct Worker {
     replies: ConfirmingPublisher,
 }
 
-/// Begins the activity that lasts until the acknowledgement. It is dropped with the body, which the
-/// executor still counts at that moment, so a drain never sees the executor idle in between.
-struct Handover {
+/// Keeps the executor busy from the end of a body until its acknowledgement.
+///
+/// The body owns this value, and dropping it begins an activity. The executor still counts the body at
+/// that moment, so a drain never sees the executor idle in between.
+struct ActivityOnDrop {
     executor: Executor,
     to: Option<oneshot::Sender<ActivityGuard>>,
 }
 
-impl Drop for Handover {
+impl Drop for ActivityOnDrop {
     fn drop(&mut self) {
         if let Some(to) = self.to.take() {
             let _ = to.send(remote::begin_after_body(&self.executor));
@@ -70,7 +72,7 @@ impl RunningWorker {
         Self { stop, consuming: io::runtime().spawn(worker.consume(stopped)) }
     }
 
-    /// Returns when no more calls will come. Those that came are still on the executor.
+    /// Returns once no more calls will arrive. It does not wait for the calls that have arrived.
     pub async fn end(self) {
         drop(self.stop);
         let _ = self.consuming.await;
@@ -94,7 +96,7 @@ impl Worker {
         tokio::join!(follow_the_executor, consume(Source::Work, work_prefetch), consume(Source::Solo, solo_prefetch));
     }
 
-    /// On an executor that is shut down the message is left, and goes back when its channel closes.
+    /// If the executor is shut down, the message stays unacknowledged. The broker requeues it when the channel closes.
     fn take(self: &Arc<Self>, received: Received, source: Source) {
         if let Some(activity) = remote::begin_delivery(&self.policy.executor) {
             tokio::spawn(self.clone().handle(received, source, activity));
@@ -108,7 +110,7 @@ impl Worker {
             Action::Settle(disposition) => disposition,
             Action::Run(task, call) => {
                 let (running, next_activity) = self.run(task, call, &received, body.clone());
-                // The executor counts the call now. Counted twice, a body that drains would wait for itself.
+                // The executor counts the call now. If the activity counted too, a body's `drain()` would never end.
                 drop(activity);
                 let run = running.await.or_else(TaskError::into_returned).transpose();
                 activity = next_activity.await.expect("a body is dropped before its handle resolves");
@@ -130,12 +132,12 @@ impl Worker {
     ) -> (TaskHandle<Run, Run>, oneshot::Receiver<ActivityGuard>) {
         let (executor, acker) = (&self.policy.executor, received.delivery.acker.clone());
         let (to, next_activity) = oneshot::channel();
-        let handover = Handover { executor: executor.clone(), to: Some(to) };
+        let activity_on_drop = ActivityOnDrop { executor: executor.clone(), to: Some(to) };
         let work = match task.runner {
             Runner::Plain(run) => {
                 let run = move || run(&ArgumentReader::new(&body)?);
                 let run = move || {
-                    let _handover = handover;
+                    let _activity_on_drop = activity_on_drop;
                     acker.usable().then(|| CURRENT.sync_scope(Some(call), run))
                 };
                 Work::plain::<RunShape, _>(executor, task.site, run, view_failed_run)
@@ -143,7 +145,7 @@ impl Worker {
             Runner::Async(start) => {
                 let run = async move { Ok(ArgumentReader::new(&body).and_then(|arguments| start(&arguments))?.await) };
                 let run = async move {
-                    let _handover = handover;
+                    let _activity_on_drop = activity_on_drop;
                     if acker.usable() { Some(CURRENT.scope(Some(call), run).await) } else { None }
                 };
                 Work::future::<RunShape, _>(executor, task.site, run, view_failed_run)
@@ -152,7 +154,7 @@ impl Worker {
         (work.deliver(), next_activity)
     }
 
-    /// A crash between any two steps costs a repeat, and never a call.
+    /// The acknowledgement comes last, so a crash between two steps may repeat a call but cannot lose it.
     async fn carry_out(
         &self,
         Disposition { next, reply, report }: Disposition,
@@ -187,7 +189,7 @@ impl Worker {
         }
     }
 
-    /// False if the delivery has gone back to the broker, or has to.
+    /// Returns false if the message could not be forwarded. The delivery must then stay unacknowledged.
     async fn forward(&self, message: Message, received: &Received) -> bool {
         while received.delivery.acker.usable() {
             if self.forwards.send_with_retry(message.clone()).await.is_ok() {
@@ -200,7 +202,7 @@ impl Worker {
         false
     }
 
-    /// A lost reply is no reason to run the task again.
+    /// A reply that cannot be sent is only logged, since requeueing the call would run its body again.
     async fn reply(&self, reply: Reply, received: &Received) {
         let call = &received.delivery.properties;
         let (Some(queue), Some(id)) = (call.reply_to(), call.message_id()) else { return };
