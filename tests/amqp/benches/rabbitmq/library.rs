@@ -28,6 +28,7 @@ fn slow() {
 
 pub fn run(results: Results) -> Result<Duration, BoxError> {
     let _guard = offhand::builder().start()?;
+    offhand::start_background()?;
     let text = "x".repeat(PAYLOAD_BYTES);
     measure(&text).join()?;
 
@@ -62,6 +63,7 @@ pub fn call_slow_tasks() -> Result<Duration, BoxError> {
 
 pub fn work() -> Result<(), BoxError> {
     let _guard = offhand::builder().start()?;
+    offhand::start_background()?;
     io::read_to_string(io::stdin())?;
     Ok(())
 }
