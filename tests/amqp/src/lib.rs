@@ -17,6 +17,8 @@ pub enum Plan {
     Return,
     /// Waits until the test opens its gate.
     WaitAtGate,
+    /// Awaits the gate, so that the body can be aborted there. Only [`Function::Async`] does so.
+    AwaitGate,
     /// Returns `Err` before this attempt.
     FailBefore(u32),
     /// Panics until the test opens its gate.
@@ -57,6 +59,10 @@ pub enum Order {
     /// Makes the calls and drops their handles.
     Fire(Range<Key>, Plan),
     React(Reaction),
+    /// Calls `start_background`, and records its result.
+    StartBackground,
+    /// Calls `serve`, so no later order is read.
+    Serve,
     ListDead,
     PutBack(Key),
     Resize(usize),
@@ -83,6 +89,8 @@ pub enum Event {
         thread: String,
     },
     Finished(Key),
+    /// A body that follows [`Plan::AwaitGate`] was dropped, at its end or by an abort.
+    Dropped(Key),
     /// The handle gave the body's result, or the kind and text of its error.
     Resolved(Key, Result<Result<String, String>, (String, String)>),
     /// `on_failure` was called.
@@ -90,6 +98,8 @@ pub enum Event {
         process: u32,
         text: String,
     },
+    /// `start_background` returned, with the text of its error if it had one.
+    BackgroundStarted(Result<(), String>),
     Dead(Vec<Letter>),
     PutBack(usize),
     Stats(Counts),

@@ -19,6 +19,8 @@ use offhand_amqp_tests::{Counts, Event, Function, Key, Letter, Order, Plan, Reac
 
 type Answer = Result<String, String>;
 
+const GATE_POLL_INTERVAL: Duration = Duration::from_millis(20);
+
 #[executor("jobs")]
 fn jobs() -> ExecutorBuilder {
     Executor::builder().core_size(4)
@@ -32,6 +34,9 @@ fn work(key: Key, plan: Plan) -> Answer {
 #[async_task("jobs", remote = "work-async")]
 async fn work_async(key: Key, plan: Plan, greeting: &str) -> Answer {
     tokio::time::sleep(Duration::from_millis(1)).await;
+    if matches!(plan, Plan::AwaitGate) {
+        return await_gate(key).await;
+    }
     follow(key, plan).map(|answer| format!("{greeting} {answer}"))
 }
 
@@ -51,7 +56,8 @@ fn work_v2(key: Key, plan: Plan) -> Answer {
     follow(key, plan)
 }
 
-fn follow(key: Key, plan: Plan) -> Answer {
+/// Returns the number of the attempt.
+fn record_start(key: Key) -> u32 {
     let call = remote::current_call();
     let attempt = call.as_ref().map_or(1, remote::Call::attempt);
     record(Event::Started {
@@ -61,9 +67,15 @@ fn follow(key: Key, plan: Plan) -> Answer {
         process: process::id(),
         thread: thread::current().name().unwrap_or_default().into(),
     });
+    attempt
+}
+
+fn follow(key: Key, plan: Plan) -> Answer {
+    let attempt = record_start(key);
     match plan {
         Plan::Return | Plan::Carry(_) => {}
         Plan::WaitAtGate => wait_at_gate(),
+        Plan::AwaitGate => unreachable!("a plain body cannot await"),
         Plan::FailBefore(good) if attempt < good => return Err(format!("attempt {attempt}")),
         Plan::FailBefore(_) => {}
         Plan::PanicUntilGate => assert!(gate_is_open(), "the gate is shut"),
@@ -84,8 +96,26 @@ fn gate_is_open() -> bool {
 
 fn wait_at_gate() {
     while !gate_is_open() {
-        thread::sleep(Duration::from_millis(20));
+        thread::sleep(GATE_POLL_INTERVAL);
     }
+}
+
+struct RecordDrop(Key);
+
+impl Drop for RecordDrop {
+    fn drop(&mut self) {
+        record(Event::Dropped(self.0));
+    }
+}
+
+async fn await_gate(key: Key) -> Answer {
+    let _record_drop = RecordDrop(key);
+    record_start(key);
+    while !gate_is_open() {
+        tokio::time::sleep(GATE_POLL_INTERVAL).await;
+    }
+    record(Event::Finished(key));
+    Ok(key.to_string())
 }
 
 fn join_after_gate(key: Key) {
@@ -162,13 +192,17 @@ fn key_of(letter: &DeadLetter) -> Option<Key> {
 }
 
 fn obey(order: Order) -> Result<(), offhand::BoxError> {
-    let jobs = Executor::named("jobs")?;
+    let jobs = || Executor::named("jobs");
     match order {
         Order::Call(function, keys, plan) => {
             thread::Builder::new().name("caller".into()).spawn(move || call(function, keys, plan))?;
         }
         Order::Fire(keys, plan) => keys.for_each(|key| drop(work(key, plan.clone()))),
         Order::React(reaction) => REACTION.set(reaction).map_err(|_| "it has a reaction already")?,
+        Order::StartBackground => {
+            record(Event::BackgroundStarted(offhand::start_background().map_err(|error| error.to_string())));
+        }
+        Order::Serve => remote::serve(),
         Order::ListDead => {
             let letter = |dead: &DeadLetter| Letter {
                 key: key_of(dead),
@@ -181,13 +215,13 @@ fn obey(order: Order) -> Result<(), offhand::BoxError> {
             let count = DeadLetters::of("jobs")?.put_back(|dead| key_of(dead) == Some(key))?;
             record(Event::PutBack(count));
         }
-        Order::Resize(size) => jobs.resize(size, size)?,
-        Order::Pause => jobs.pause(),
-        Order::ShutDown => jobs.shutdown(),
+        Order::Resize(size) => jobs()?.resize(size, size)?,
+        Order::Pause => jobs()?.pause(),
+        Order::ShutDown => jobs()?.shutdown(),
         Order::Exit => process::exit(0),
-        Order::Resume => jobs.resume(),
+        Order::Resume => jobs()?.resume(),
         Order::RecordStats => {
-            let offhand::Stats { completed, failed, rejected, discarded, ran_on_caller, .. } = jobs.stats();
+            let offhand::Stats { completed, failed, rejected, discarded, ran_on_caller, .. } = jobs()?.stats();
             record(Event::Stats(Counts { completed, failed, rejected, discarded, ran_on_caller }));
         }
     }
@@ -199,7 +233,10 @@ fn main() -> Result<(), offhand::BoxError> {
         let everything = tracing_subscriber::filter::LevelFilter::TRACE;
         tracing_subscriber::fmt().with_max_level(everything).with_writer(io::stderr).init();
     }
-    let _guard = offhand::builder().start()?;
+    let _guard = env::var_os("NO_GUARD").is_none().then(|| offhand::builder().start()).transpose()?;
+    if env::var_os("NO_BACKGROUND").is_none() {
+        offhand::start_background()?;
+    }
     record(Event::Ready { process: process::id() });
     io::stdin().lines().try_for_each(|line| obey(serde_json::from_str(&line?)?))
 }

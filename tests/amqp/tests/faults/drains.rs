@@ -1,5 +1,7 @@
 //! Drains that meet remote bodies, results and dead letters.
 
+use offhand_amqp_tests::Event;
+
 use crate::rig::*;
 
 #[test]
@@ -64,4 +66,38 @@ fn a_large_worker_that_leaves_touches_no_dead_letter() {
     assert!(worker.finish().success());
     client.await_depth(&rig.queue("dead"), 1);
     assert!(!client.first_was_delivered(&rig.queue("dead")));
+}
+
+/// Lets `stop` end a worker whose async body outlasts `shutdown-timeout`, and checks that another worker runs the call.
+fn outlast_the_shutdown_timeout(stop: impl FnOnce(&mut Process)) {
+    let rig = Rig::new();
+    let mut caller = rig.caller();
+    let mut worker = rig.launch("worker").set("shutdown-timeout", "200ms").start();
+    caller.call_on(Function::Async, 0..1, Plan::AwaitGate);
+    rig.ledger.await_starts(1);
+    stop(&mut worker);
+    until("the worker has ended", || worker.has_ended());
+    assert!(worker.log().contains("shutdown_timeout has passed"), "{}", worker.log());
+    assert!(rig.ledger.events().contains(&Event::Dropped(0)), "the body was not aborted");
+    assert_eq!(rig.ledger.reports(worker.id()), [""; 0]);
+    rig.client().await_depth(&rig.queue, 1);
+    assert_eq!(caller.dead_letters(), []);
+
+    rig.open_gate();
+    let _next = rig.worker();
+    rig.ledger.assert_answered(0..1);
+    assert_eq!(rig.ledger.attempts(0), [1, 2]);
+    rig.audit(&mut caller);
+}
+
+#[test]
+#[ignore = "needs RabbitMQ"]
+fn a_body_that_is_aborted_after_main_goes_back_to_the_broker() {
+    outlast_the_shutdown_timeout(Process::close_input);
+}
+
+#[test]
+#[ignore = "needs RabbitMQ"]
+fn a_body_that_is_aborted_after_a_signal_goes_back_to_the_broker() {
+    outlast_the_shutdown_timeout(|worker| worker.signal("TERM"));
 }

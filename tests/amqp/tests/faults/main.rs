@@ -17,4 +17,5 @@ mod handlers;
 mod in_process;
 mod releases;
 mod security;
+mod starting;
 mod worker_faults;

@@ -42,6 +42,18 @@ impl<'a> Launch<'a> {
         self
     }
 
+    /// The process does not call `start_background` until it is ordered to.
+    pub fn without_background(mut self) -> Self {
+        self.command.env("NO_BACKGROUND", "1");
+        self
+    }
+
+    /// The process does not call `builder().start()`, so nothing checks its settings at start-up.
+    pub fn without_guard(mut self) -> Self {
+        self.command.env("NO_GUARD", "1");
+        self
+    }
+
     pub fn spawn(mut self) -> Process {
         for (key, value) in &self.settings {
             let name = format!("OFFHAND_EXECUTORS_{}_{key}", self.executor);
@@ -99,6 +111,10 @@ impl Process {
 
     pub fn call(&mut self, keys: Range<Key>, plan: Plan) {
         self.call_on(Function::Plain, keys, plan);
+    }
+
+    pub fn start_background(&mut self) -> Result<(), String> {
+        self.ask(Order::StartBackground, |ledger| pick!(ledger, Event::BackgroundStarted(result) => result).collect())
     }
 
     pub fn dead_letters(&mut self) -> Vec<Letter> {
