@@ -10,7 +10,7 @@
 use std::time::Duration;
 use std::{env, process, thread};
 
-use offhand::{BoxError, Executor, ExecutorBuilder, async_task, enable_async, executor, remote};
+use offhand::{BoxError, Executor, ExecutorBuilder, async_task, enable_async, executor};
 
 #[executor("invoices")]
 fn invoices() -> ExecutorBuilder {
@@ -29,8 +29,10 @@ fn render(customer: &str, number: u32) -> Result<String, String> {
 #[enable_async]
 fn main() -> Result<(), BoxError> {
     if env::args().nth(1).as_deref() == Some("serve") {
-        remote::serve();
+        offhand::serve();
     }
+    // With the role `both`, this process also takes calls from the broker.
+    offhand::start_background()?;
     let handles: Vec<_> = (1..=12).map(|number| render("Ann", number)).collect();
     for handle in handles {
         println!("{}", handle.join()?);
