@@ -46,10 +46,10 @@ async fn main() -> Result<(), BoxError> {
     Ok(())
 }
 
-/// Requests end first, and the executors drain after, when `main` returns. Left to itself,
-/// offhand's signal drain could send a mail and end the process before that request is answered.
+/// With `shutdown_signal()`, the open requests are answered first, and the executors drain when `main` returns.
+/// axum waits for its clients without a limit, so this function gives up on them after `client_grace`.
 async fn serve_until_signal(listener: TcpListener, app: Router, client_grace: Duration) -> io::Result<()> {
-    let signal = stop_signal()?;
+    let signal = offhand::shutdown_signal();
     info!("listening on http://{}", listener.local_addr()?);
     let (stop, stopped) = oneshot::channel::<()>();
     let server = axum::serve(listener, app).with_graceful_shutdown(async { _ = stopped.await });
@@ -62,22 +62,4 @@ async fn serve_until_signal(listener: TcpListener, app: Router, client_grace: Du
         warn!("giving up on the clients that are still connected after {client_grace:?}");
     }
     Ok(())
-}
-
-#[cfg(unix)]
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    })
-}
-
-#[cfg(windows)]
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
-    let mut interrupt = tokio::signal::windows::ctrl_c()?;
-    Ok(async move { _ = interrupt.recv().await })
 }
