@@ -49,8 +49,8 @@ class SigningUp(ServiceTest):
         for request_id in ids:
             span = re.escape(f"request{{id={request_id}}}:")
             self.assertRegex(service.log(), rf"{span} accepted the sign-up")
-            self.assertRegex(service.log(), rf"mail-\d {span} sent the welcome mail")
-            self.assertRegex(service.log(), rf"avatars-\d {span} drew the avatar")
+            self.assertRegex(service.log(), rf"mail-\d {span}task{{.*}}: sent the welcome mail")
+            self.assertRegex(service.log(), rf"avatars-\d {span}task{{.*}}: drew the avatar")
         self.assertNotIn("zelda", service.log().lower())
 
     def test_a_failed_mail_is_logged_with_its_request(self):
