@@ -43,11 +43,11 @@ mod shared_handle;
 pub use offhand_core::carry_task_local;
 pub use offhand_core::{
     AsyncConfigurer, BoxError, Cause, Config, Confirmed, Executor, ExecutorBuilder, ExecutorSnapshot, FinishingOrder,
-    Flatten, Guard, Job, Kind, NoSuccess, Problem, QueueCapacity, RejectedCall, RejectionPolicy, RunningTask,
-    SetupError, ShutdownReport, ShutdownSignal, Signals, Stats, Task, TaskError, TaskErrorKind, TaskFailure,
-    TaskHandle, TaskOutput, TestScope, ThreadBody, carry, drain, drain_async, finishing_order, first_success,
-    first_success_async, is_cancelled, is_shutting_down, join_all, join_all_async, serve, shutdown, shutdown_async,
-    shutdown_signal, snapshot, start_background, test_scope,
+    Flatten, Guard, Handles, Job, Kind, NoSuccess, Problem, QueueCapacity, RateLimit, RejectedCall, RejectionPolicy,
+    RunningTask, SetupError, ShutdownReport, ShutdownSignal, Signals, Stats, Task, TaskError, TaskErrorKind,
+    TaskFailure, TaskHandle, TaskOutput, TestScope, ThreadBody, after, at, attempt, carry, drain, drain_async,
+    finishing_order, first_success, first_success_async, is_cancelled, is_shutting_down, join_all, join_all_async,
+    serve, shutdown, shutdown_async, shutdown_signal, snapshot, start_background, test_scope,
 };
 pub use offhand_macros::{async_configurer, async_task, enable_async, executor};
 #[cfg(feature = "config")]

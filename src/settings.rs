@@ -85,8 +85,11 @@ fn running() -> Result<(&'static SettingsStore, &'static Registry), SettingsErro
 }
 
 pub(crate) fn load(config: Option<&Path>) -> Arc<dyn ExternalSettings> {
-    let brokers = if cfg!(feature = "amqp") { Brokers::Supported } else { Brokers::Unsupported };
-    Arc::new(Configured(SettingsStore::load(config, brokers)))
+    #[cfg(feature = "amqp")]
+    let store = SettingsStore::load(config, Brokers::Supported, offhand_amqp::hooks::executors_with_tasks());
+    #[cfg(not(feature = "amqp"))]
+    let store = SettingsStore::load(config, Brokers::Unsupported, Vec::new());
+    Arc::new(Configured(store))
 }
 
 struct Configured(SettingsStore);
@@ -109,6 +112,10 @@ impl ExternalSettings for Configured {
     #[cfg(feature = "amqp")]
     fn check_servers(&self) -> Vec<offhand_core::Problem> {
         offhand_amqp::hooks::check_brokers()
+    }
+
+    fn value(&self, executor: &str, key: &str) -> Result<Option<String>, String> {
+        self.0.value(executor, key).map_err(|error| error.to_string())
     }
 
     fn late_variables(&self, executor: &str) -> Option<String> {

@@ -32,9 +32,9 @@ mutant sync/idle.rs "The successor's wake-up." "" two_calls_that_block
 mutant sync/flags.rs "The setter's fence." "" a_caller_waiting_for_room
 mutant sync/flags.rs "The finisher's fence." "" a_caller_waiting_for_room
 mutant sync/channel.rs "The receiver's race." "let passed = Ok::<(), ()>(self.head.store(head + 1, SeqCst));" two_receivers
-mutant engine/state.rs "The leaver's revocation." "" a_call_is_not_left_behind
-mutant engine/state.rs "The leaver's count." "let nothing_waits = true;" a_call_is_not_left_behind
-mutant engine/state.rs "The closer's revocation." "" a_call_is_run_or_refused
+mutant engine/state/mod.rs "The leaver's revocation." "" a_call_is_not_left_behind
+mutant engine/state/mod.rs "The leaver's count." "let nothing_waits = true;" a_call_is_not_left_behind
+mutant engine/state/mod.rs "The closer's revocation." "" a_call_is_run_or_refused
 mutant task/state.rs "The awaiter's second look." "self.0.fetch_or(AWAITED, AcqRel); false" an_awaiter_is_woken
 mutant task/state.rs "The publisher's ordering." "let swapped = self.0.compare_exchange(state.0, new, Relaxed, Relaxed);" an_awaiter_is_woken
 mutant task/state.rs "The handle's race." "let swapped = Ok::<u32, u32>(self.0.fetch_sub(HANDLE, AcqRel));" an_output_is_dropped_once

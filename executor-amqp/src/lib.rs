@@ -27,9 +27,9 @@ pub use worker::{Call, current_call};
 /// What the macros and the facade call. None of it is public API.
 #[doc(hidden)]
 pub mod hooks {
-    pub use crate::call::{call, call_async};
+    pub use crate::call::{Arguments, call, call_async};
     pub use crate::setup::{bind, check_brokers, prepare, start_workers, waiting_workers};
-    pub use crate::task::{RemoteEntry, RemoteTask, Returned, Runner};
+    pub use crate::task::{RemoteEntry, RemoteTask, Returned, Runner, executors_with_tasks};
     pub use crate::wire::{ArgumentReader, ArgumentWriter, Malformed};
 }
 

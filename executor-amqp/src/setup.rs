@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use offhand_config::{Remote, Role};
-use offhand_core::hooks::broker::on_drain;
+use offhand_core::hooks::broker::{CallPolicy, on_drain};
 use offhand_core::hooks::settings::{Definition, Plan, Registry, in_test_scope, options_of_mut, problem_of, registry};
 use offhand_core::{Kind, Problem, RejectionPolicy};
 
@@ -20,6 +20,8 @@ const PROBE_TIMEOUT: Duration = Duration::from_secs(20);
 const DEFAULT_CAPACITY: usize = 65_536;
 
 static PREPARED: Mutex<BTreeMap<String, BindingSpec>> = Mutex::new(BTreeMap::new());
+/// The policies of the executors that have `retries`, for the calls that stay in the process.
+static POLICIES: Mutex<BTreeMap<String, &CallPolicy>> = Mutex::new(BTreeMap::new());
 static BINDINGS: OnceLock<BTreeMap<String, Binding>> = OnceLock::new();
 
 /// Adds the mistakes in the remote tasks and the brokers' settings to `plan`, without connecting to a broker.
@@ -28,6 +30,10 @@ pub fn prepare(plan: &mut Plan, settings_of: impl Fn(&str) -> Option<Remote>) {
     let mut prepared = BTreeMap::new();
     for (executor, definition) in &mut plan.definitions {
         let (executor, Some(settings)) = (executor.as_str(), settings_of(executor)) else { continue };
+        if settings.retries > 0 {
+            let policy = CallPolicy { retry: Some(settings.retry_policy()), timeout: None };
+            lock(&POLICIES).insert(executor.to_owned(), policy.intern());
+        }
         match spec(executor, definition, settings, catalogues.remove(executor).unwrap_or_default()) {
             Ok(spec) => prepared.extend(spec.map(|spec| (executor.to_owned(), spec))),
             Err(why) => plan.problems.push(problem_of(executor, format!("executor `{executor}`: {why}"))),
@@ -120,4 +126,9 @@ pub(crate) fn binding(executor: &str, first_user: impl FnOnce() -> String) -> Op
     let registry = registry(first_user)?;
     // If the executor is unavailable, the call takes the local path, which fails with the reason.
     bindings(registry).get(executor).filter(|_| registry.get_for_call(executor).is_ok())
+}
+
+/// The executors must have started.
+pub(crate) fn local_policy(executor: &str) -> Option<&'static CallPolicy> {
+    lock(&POLICIES).get(executor).copied()
 }

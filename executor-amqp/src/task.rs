@@ -81,6 +81,11 @@ pub(crate) fn catalogues(problems: &mut Vec<Problem>) -> BTreeMap<&'static str, 
     catalogues
 }
 
+/// The executors that have remote functions.
+pub fn executors_with_tasks() -> Vec<&'static str> {
+    inventory::iter::<RemoteEntry>.into_iter().map(|entry| entry.0.site.executor()).collect()
+}
+
 impl RemoteTask {
     fn place(&self) -> String {
         let location = self.site.location();

@@ -117,7 +117,7 @@ impl Settings {
         Ok(Self(Arc::new(Loaded { file, is_unreadable: false, sources, asked: Mutex::default() })))
     }
 
-    fn text(&self, key: &str) -> Result<Option<(String, Origin)>, Finding> {
+    pub(crate) fn text(&self, key: &str) -> Result<Option<(String, Origin)>, Finding> {
         let Some(entry) = self.sources().find_joined(key) else { return Ok(None) };
         Ok(Some((self.sources().expand(&entry, Unset::Refuse)?, entry.origin)))
     }

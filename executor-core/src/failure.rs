@@ -125,7 +125,7 @@ impl FailureDetail {
         Self { cause: Cause::Returned(text), returned: None, attempts: 1 }
     }
 
-    /// Also counts the attempts that were made before this delivery of a remote call.
+    /// Also counts the attempts that came before the one that failed.
     #[must_use]
     pub fn with_earlier_attempts(self, earlier: u32) -> Self {
         Self { attempts: self.attempts.saturating_add(earlier), ..self }

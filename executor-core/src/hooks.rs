@@ -5,9 +5,11 @@ pub mod macros {
     pub use inventory;
 
     pub use crate::error_view::{ErrorView, ViewError, no_error};
-    pub use crate::setup::{ConfigurerEntry, DEFAULT_EXECUTOR, ExecutorEntry, Site, SiteEntry, call, call_async};
+    pub use crate::setup::{CallSite, RetryOptions, SiteOptions, WithOptions};
+    pub use crate::setup::{ConfigurerEntry, DEFAULT_EXECUTOR, ExecutorEntry, Site, SiteEntry};
+    pub use crate::setup::{call, call_async, call_retrying, call_retrying_async};
     pub use crate::shape::{ExactResultShape, ResultShape, ReturnShape, SendShape, Shape, ValueShape};
-    pub use crate::task::{BodyKind, is_bulky};
+    pub use crate::task::{BodyKind, Key, is_bulky};
 }
 
 /// For the facade's `#[enable_async]` and `builder()`.
@@ -23,6 +25,7 @@ pub mod settings {
         nearest, options_of, options_of_mut, problem_of, problem_of_all, problem_of_none, reconfigure,
     };
     pub use crate::setup::{DEFAULT_EXECUTOR, Definition, ExecutorEntry, Plan, Registry, in_test_scope, registry};
+    pub use crate::time::duration;
 }
 
 /// For the `metrics` feature.
@@ -37,6 +40,7 @@ pub mod broker {
     pub use crate::failure::FailureDetail;
     pub use crate::process::{DrainEvent, on_drain};
     pub use crate::remote::*;
+    pub use crate::retry::{Backoff, CallPolicy, RetryPolicy};
 }
 
 pub use crate::sys::log::warn;

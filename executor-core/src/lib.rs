@@ -14,6 +14,7 @@ mod sync;
 mod time;
 
 mod error;
+mod retry;
 
 mod failure;
 mod refusal;
@@ -29,10 +30,13 @@ mod wait;
 
 mod config;
 
+mod deferred;
+
 mod engine;
 
 mod current;
 mod observe;
+mod virtual_time;
 
 mod run;
 
@@ -43,6 +47,7 @@ mod lifecycle;
 mod handle;
 mod process;
 
+mod delay;
 mod executor;
 
 mod setup;
@@ -53,11 +58,12 @@ mod remote;
 pub mod hooks;
 
 pub use backend::{Job, ThreadBody};
-pub use config::{Config, Kind, QueueCapacity};
+pub use config::{Config, Kind, QueueCapacity, RateLimit};
 #[cfg(feature = "tokio")]
 pub use context::carry_task_local;
 pub use context::{Task, carry};
-pub use current::{is_cancelled, is_shutting_down};
+pub use current::{attempt, is_cancelled, is_shutting_down};
+pub use delay::{Handles, after, at};
 pub use error::{BoxError, TaskError, TaskErrorKind};
 pub use executor::{Executor, ExecutorBuilder, Problem, SetupError, TaskOutput};
 pub use failure::{Cause, TaskFailure};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::config::Config;
 use crate::engine::{self, Engine, Phase};
 use crate::refusal::Refusal;
-use crate::run::abandon_queue;
+use crate::run::{abandon_queue, refuse_all};
 use crate::sys::fork;
 use crate::task::{Status, TaskRef};
 
@@ -26,12 +26,15 @@ pub(crate) fn configured_phase(engine: &Engine, gentle: Phase) -> Phase {
     if engine.read(|state| state.config().wait_for_tasks_on_shutdown) { gentle } else { Phase::Stopped }
 }
 
-/// Ends any pause. From `Stopped` on it runs the failure handler for each queued call.
+/// Ends any pause. It runs the failure handler for each waiting call that the phase does not wait for.
 pub(crate) fn advance_to(engine: &Arc<Engine>, phase: Phase) {
     if fork::is_broken() {
         return;
     }
     engine.update_and_dispatch(|state| state.advance_to(phase));
+    if phase == Phase::Draining {
+        refuse_all(engine, &Refusal::NotDue, |state| Some(state.open_drain_window()).filter(|calls| !calls.is_empty()));
+    }
     if phase >= Phase::Aborted {
         engine.suspended().wake_all();
     }
@@ -40,11 +43,14 @@ pub(crate) fn advance_to(engine: &Arc<Engine>, phase: Phase) {
     }
 }
 
-/// Takes a call out of its queue, and ends it as cancelled. False if it is not queued.
-pub(crate) fn cancel_queued(task: &TaskRef) -> bool {
-    let Some(engine) = task.queued_on().and_then(engine::find) else { return false };
-    let claim = engine.update(|state| state.queue_mut().remove(task));
-    claim.map(|claim| engine.outcomes().refuse(claim, Refusal::Cancelled)).is_some()
+/// Asks the call to stop, and ends it as cancelled if it is queued or held. Returns whether it was.
+pub(crate) fn cancel(task: &TaskRef) -> bool {
+    task.request_cancel();
+    // A call also looks as if it ran while it moves from a hold to the queue, which happens under the lock.
+    let may_wait = task.status() != Status::Done && !fork::is_broken();
+    let Some(engine) = may_wait.then(|| engine::find(task.executor_id())).flatten() else { return false };
+    let claim = engine.update(|state| state.remove(task));
+    claim.map(|claim| engine.refuse(claim, Refusal::Cancelled)).is_some()
 }
 
 /// Has a running `async` body dropped at its next await.

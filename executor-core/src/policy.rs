@@ -91,7 +91,7 @@ impl PartialEq for RejectionPolicy {
 pub(crate) trait FullExecutor: Send + Sync {
     fn identity(&self) -> (ExecutorId, &str);
     fn run_on_caller(self: Arc<Self>, claim: Claim);
-    fn refuse(&self, claim: Claim, refusal: Refusal);
+    fn refuse(self: Arc<Self>, claim: Claim, refusal: Refusal);
 }
 
 /// A call for which there was no room. Dropping it discards the call.
@@ -133,7 +133,7 @@ impl RejectedCall {
 
     /// Refuses the call, as [`RejectionPolicy::Abort`] does.
     pub fn reject(mut self) {
-        self.executor.refuse(self.claim.take().expect(PRESENT), Refusal::Full);
+        self.executor.clone().refuse(self.claim.take().expect(PRESENT), Refusal::Full);
     }
 
     /// Drops the call, as [`RejectionPolicy::Discard`] does.
@@ -144,7 +144,7 @@ impl Drop for RejectedCall {
     fn drop(&mut self) {
         if let Some(claim) = self.claim.take() {
             let refusal = if std::thread::panicking() { Refusal::PolicyPanicked } else { Refusal::Discarded };
-            self.executor.refuse(claim, refusal);
+            self.executor.clone().refuse(claim, refusal);
         }
     }
 }

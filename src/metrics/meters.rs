@@ -15,9 +15,10 @@ pub(super) struct Meter<Read> {
 type Count = Meter<fn(&Stats) -> u64>;
 type Level = Meter<fn(&Stats, &Config) -> usize>;
 
-pub(super) const COUNTS: [Count; 6] = [
+pub(super) const COUNTS: [Count; 7] = [
     Count { name: "executor_completed_tasks_total", help: "Calls run to their end", read: |stats| stats.completed },
     Count { name: "executor_failed_tasks_total", help: "Calls that panicked or gave Err", read: |stats| stats.failed },
+    Count { name: "executor_retried_tasks_total", help: "Attempts after the first", read: |stats| stats.retried },
     Count { name: "executor_rejected_tasks_total", help: "Calls refused", read: |stats| stats.rejected },
     Count { name: "executor_discarded_tasks_total", help: "Calls dropped unrun", read: |stats| stats.discarded },
     Count { name: "executor_cancelled_tasks_total", help: "Calls cancelled in time", read: |stats| stats.cancelled },
@@ -28,9 +29,20 @@ pub(super) const COUNTS: [Count; 6] = [
     },
 ];
 
-pub(super) const LEVELS: [Level; 7] = [
+pub(super) const LEVELS: [Level; 10] = [
     Level { name: "executor_active_threads", help: "Calls that are running", read: |stats, _| stats.active },
     Level { name: "executor_queued_tasks", help: "Calls that wait", read: |stats, _| stats.queued },
+    Level { name: "executor_delayed_tasks", help: "Calls that wait for their time", read: |stats, _| stats.delayed },
+    Level {
+        name: "executor_awaiting_retry_tasks",
+        help: "Calls in the pause before a retry",
+        read: |stats, _| stats.awaiting_retry,
+    },
+    Level {
+        name: "executor_awaiting_key_tasks",
+        help: "Calls that wait for their key",
+        read: |stats, _| stats.awaiting_key,
+    },
     Level {
         name: "executor_queue_remaining_tasks",
         help: "How many more calls may wait",

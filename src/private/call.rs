@@ -1,7 +1,7 @@
 //! Core's entry points, with a bound on the result that explains itself.
 
 use offhand_core::TaskHandle;
-use offhand_core::hooks::macros::{ReturnShape, Site, ViewError, call, call_async};
+use offhand_core::hooks::macros::{CallSite, ReturnShape, ViewError, call, call_async};
 
 #[diagnostic::on_unimplemented(
     message = "a task cannot return `{Self}`, which is not `Send`",
@@ -15,7 +15,7 @@ pub trait TaskResult: Send {}
 impl<R: Send> TaskResult for R {}
 
 #[inline(always)]
-pub fn hand_over<S, R, F, V>(site: &'static Site, body: F, view: V) -> TaskHandle<S::Value, S::Error>
+pub fn hand_over<S, R, F, V>(site: impl CallSite, body: F, view: V) -> TaskHandle<S::Value, S::Error>
 where
     S: ReturnShape<R, Value: TaskResult + 'static, Error: TaskResult + 'static>,
     R: 'static,
@@ -26,7 +26,7 @@ where
 }
 
 #[inline(always)]
-pub fn hand_over_async<S, R, F, V>(site: &'static Site, body: F, view: V) -> TaskHandle<S::Value, S::Error>
+pub fn hand_over_async<S, R, F, V>(site: impl CallSite, body: F, view: V) -> TaskHandle<S::Value, S::Error>
 where
     S: ReturnShape<R, Value: TaskResult + 'static, Error: TaskResult + 'static>,
     F: Future<Output = R> + Send + 'static,

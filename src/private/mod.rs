@@ -2,6 +2,7 @@
 
 mod before;
 mod call;
+mod call_options;
 mod error_probe;
 mod lend;
 mod registration;
@@ -13,6 +14,7 @@ pub use offhand_macros::deferred_task;
 
 pub use self::before::call_before;
 pub use self::call::{hand_over, hand_over_async, refused, refused_async};
+pub use self::call_options::{key_of, must_be_clone, must_be_fallible};
 pub use self::error_probe::{ErrorProbe, ViewByTraits};
 pub use self::lend::{as_impl_as_ref, as_impl_into, copy, share, share_receiver};
 pub use self::registration::{definition, make_configurer, settings};

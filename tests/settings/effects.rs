@@ -85,6 +85,20 @@ fn the_exit_drain_gives_up_at_the_deadline() {
 }
 
 #[test]
+fn a_rate_limit_holds_calls_back_until_a_reload_lifts_it() {
+    for limit in ["2/1h", "2 / h", "\"2/PT1H\""] {
+        with_mail(&format!("rate-limit={limit}"), |mail| {
+            let calls = [(); 3].map(|()| mail.execute(|| ()));
+            eventually("two have run", || mail.stats().completed == 2);
+            assert!(!calls[2].wait_timeout(Duration::from_millis(20)));
+            std::fs::write("app.properties", keys_under("mail.", "rate-limit=none")).unwrap();
+            offhand::settings::reload().unwrap();
+            calls.into_iter().for_each(|call| call.join().unwrap());
+        });
+    }
+}
+
+#[test]
 fn timing_gives_running_tasks_an_age() {
     for timing in [true, false] {
         with_mail(&format!("timing={timing}"), |mail| {

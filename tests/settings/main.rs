@@ -15,6 +15,7 @@ mod late_variables;
 mod limits;
 mod mistakes;
 mod own_keys;
+mod placeholders;
 mod profile_files;
 mod profiles;
 mod reload;

@@ -2,8 +2,8 @@
 
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use fastrand::Rng;
@@ -37,6 +37,8 @@ enum Plot {
     Panics,
     ArgumentPanicsWhenDropped,
     ErrorPanicsWhenDropped,
+    /// It marks the error of an attempt that is not the last.
+    Retries,
 }
 
 #[derive(Clone)]
@@ -115,7 +117,7 @@ impl Argument {
         match call.plot {
             Plot::Succeeds | Plot::ArgumentPanicsWhenDropped => Ok(()),
             Plot::Panics => call.panic(),
-            Plot::ReturnsAnError | Plot::ErrorPanicsWhenDropped => {
+            Plot::ReturnsAnError | Plot::ErrorPanicsWhenDropped | Plot::Retries => {
                 call.line().errors_alive.fetch_add(1, Relaxed);
                 Err(Error(call.clone()))
             }
@@ -173,6 +175,26 @@ async fn async_body(mut argument: Argument) -> Result<(), Error> {
     argument.end()
 }
 
+/// The argument is shared between the attempts, and only the last takes it.
+#[async_task("options", retry(max_retries = 2, delay = "50us", when = |error: &Error| error.0.plot == Plot::Retries), timeout = "1h", key = key)]
+async fn retried_body(key: u8, attempts: u32, argument: Arc<Mutex<Option<Argument>>>) -> Result<(), Error> {
+    let _ = key;
+    let mut argument = argument.lock().unwrap();
+    if offhand::attempt() < attempts {
+        let call = Call { plot: Plot::Retries, ..argument.as_ref().unwrap().call.clone() };
+        call.line().errors_alive.fetch_add(1, Relaxed);
+        return Err(Error(call));
+    }
+    let mut argument = argument.take().unwrap();
+    argument.begin();
+    argument.end()
+}
+
+#[executor("options")]
+fn options() -> ExecutorBuilder {
+    ExecutorBuilder::fixed(2).queue_capacity(32).rate_limit(100, Duration::from_millis(1))
+}
+
 pub struct Pending {
     call: Call,
     handle: TaskHandle<(), Error>,
@@ -190,6 +212,17 @@ impl Pending {
             750..900 => 2,
             900..902 => 3,
             902..920 => 4,
+            920..950 => {
+                // A call that was asked to stop would end with the error of an earlier attempt.
+                call.line().is_retried.store(true, Relaxed);
+                let (key, attempts) = (argument.random.u8(..8), argument.random.u32(1..=3));
+                let delay = argument.random.bool().then(|| Duration::from_micros(argument.random.u64(..500)));
+                let make = || retried_body(key, attempts, Arc::new(Mutex::new(Some(argument))));
+                return Some(Self {
+                    call,
+                    handle: if let Some(delay) = delay { offhand::after(delay, make) } else { make() },
+                });
+            }
             _ => return Some(Self { call, handle: async_body(argument) }),
         };
         Some(Self { call, handle: world.executors[target].execute(|| plain_body(argument)) })
@@ -210,6 +243,7 @@ impl Pending {
     fn keep_for_reading(self, random: &mut Rng) -> Option<Self> {
         let (line, handle) = (self.call.line(), &self.handle);
         match random.u8(..12) {
+            _ if line.is_retried.load(Relaxed) => {}
             0 => line.cancelled.store(handle.cancel(), Relaxed),
             1 if line.runs.load(Relaxed) == 1 => {
                 line.aborted.store(true, Relaxed);

@@ -13,6 +13,7 @@ pub struct Line {
     pub errors_alive: AtomicU8,
     pub body_failed: AtomicBool,
     pub cancelled: AtomicBool,
+    pub is_retried: AtomicBool,
     pub aborted: AtomicBool,
     pub read_success: AtomicBool,
     pub read_failure: AtomicBool,

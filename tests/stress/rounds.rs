@@ -95,7 +95,15 @@ impl Drop for Postmortem {
     }
 }
 
+fn totals_of<'a>(executors: impl IntoIterator<Item = &'a Executor>) -> Totals {
+    executors.into_iter().map(Executor::stats).fold(Totals::default(), |sum, stats| {
+        assert_eq!((stats.active, stats.queued, stats.delayed + stats.awaiting_retry + stats.awaiting_key), (0, 0, 0));
+        sum.combine(Totals::of(&stats), u64::add)
+    })
+}
+
 fn round(seed: u64, fibers: &Executor) -> Totals {
+    let options = Executor::named("options").unwrap();
     let mut random = Rng::with_seed(seed);
     let may_discard = random.bool();
     let mut meddler = Meddler { random: random.fork(), may_discard };
@@ -105,7 +113,7 @@ fn round(seed: u64, fibers: &Executor) -> Totals {
     *CURRENT.write().unwrap() = Arc::downgrade(&world);
     let _postmortem = Postmortem(world.clone());
     fibers.set_rejection_policy(RejectionPolicy::Block).unwrap();
-    let before = Totals::of(&fibers.stats());
+    let before = totals_of([fibers, &options]);
 
     let caller = |caller: Caller| {
         let (world, random) = (world.clone(), random.fork());
@@ -115,16 +123,15 @@ fn round(seed: u64, fibers: &Executor) -> Totals {
     let (meddled, lasting) = (world.clone(), fibers.clone());
     threads.push(background(move || meddler.meddle(&meddled, &lasting)));
     threads.into_iter().for_each(Background::join);
-    watchdog(offhand::drain);
-    eventually("the helpers end", || Arc::strong_count(&world.ledger.helpers) == 1);
+    // A drain waits neither for helpers nor for delayed calls. The bodies of those make no further calls.
+    eventually("the round ends", || {
+        watchdog(offhand::drain);
+        Arc::strong_count(&world.ledger.helpers) == 1 && options.stats().delayed == 0
+    });
     watchdog(offhand::drain);
 
-    let stats = world.executors.iter().chain([fibers, &world.for_helpers]).map(Executor::stats);
-    let counted = stats.fold(Totals::default(), |sum, stats| {
-        assert_eq!((stats.active, stats.queued), (0, 0));
-        sum.combine(Totals::of(&stats), u64::add)
-    });
-    let counted = counted.combine(before, u64::sub);
+    let counted =
+        totals_of(world.executors.iter().chain([fibers, &options, &world.for_helpers])).combine(before, u64::sub);
     world.ledger.audit(counted, may_discard);
     world.executors.iter().for_each(Executor::shutdown);
     assert!(world.executors.iter().all(|executor| executor.await_termination(GIVE_UP)));

@@ -1,5 +1,6 @@
 //! The queues of one executor: their names and arguments.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -41,7 +42,7 @@ pub(crate) struct Topology {
     reply: Mutex<Arc<ShortString>>,
     declaring_reply: tokio::sync::Mutex<()>,
     /// Each delay has its own queue, since messages expire only at the head of a queue.
-    retries: Vec<Queue>,
+    retries: BTreeMap<Duration, Queue>,
     declare_shared: bool,
 }
 
@@ -63,7 +64,7 @@ impl Topology {
         let solo = consumed(format!("{base}.solo"));
         let retry =
             |delay| Queue::quorum(format!("{base}.retry.{delay}")).with("x-message-ttl", delay).dead_letters_to(base);
-        let retries = settings.retry_delays.iter().copied().map(millis).map(retry).collect();
+        let retries = settings.retry_delays.iter().map(|delay| (*delay, retry(millis(*delay)))).collect();
         Ok(Self {
             work,
             solo,
@@ -76,9 +77,9 @@ impl Topology {
         })
     }
 
-    /// Where a call waits after it has already waited `earlier` times.
-    pub fn retry(&self, earlier: u32) -> &Queue {
-        &self.retries[(earlier as usize).min(self.retries.len() - 1)]
+    /// Where a call waits out `pause`, which is one of the settings' delays.
+    pub fn retry(&self, pause: Duration) -> &Queue {
+        &self.retries[&pause]
     }
 
     /// Whether `name` is some caller's reply queue. Workers check this, so that no reply goes to another queue.
@@ -93,7 +94,7 @@ impl Topology {
     pub async fn declare_shared(&self, channel: &Channel) -> Result<(), BrokerError> {
         let how = QueueDeclareOptions { passive: !self.declare_shared, ..QueueDeclareOptions::durable() };
         // A queue is declared after the queue that takes its dead letters.
-        for queue in [&self.dead, &self.work, &self.solo, &self.barrier].into_iter().chain(&self.retries) {
+        for queue in [&self.dead, &self.work, &self.solo, &self.barrier].into_iter().chain(self.retries.values()) {
             queue.declare(channel, how).await?;
         }
         Ok(())
@@ -224,8 +225,8 @@ mod tests {
     #[test]
     fn the_last_delay_repeats() {
         let topology = topology(|_| ()).unwrap();
-        assert_eq!(topology.retry(0).name.as_str(), "offhand.mail.retry.1000");
-        assert_eq!(topology.retry(9).name.as_str(), "offhand.mail.retry.600000");
+        assert_eq!(topology.retry(Duration::from_secs(1)).name.as_str(), "offhand.mail.retry.1000");
+        assert_eq!(topology.retry(Duration::from_secs(600)).name.as_str(), "offhand.mail.retry.600000");
     }
 
     #[test]

@@ -142,7 +142,7 @@ mod tests {
     use super::*;
     use crate::task::Returned;
 
-    static SITE: Site = Site::new(|| "task", "mail", std::panic::Location::caller(), BodyKind::Plain);
+    static SITE: Site = Site::new(|| "task", "mail", std::panic::Location::caller(), BodyKind::Plain, None);
 
     /// Checks that a worker writes `output` as `json`, and gives what a caller reads from that reply.
     fn exchange<S: SendShape<R>, R: Serialize + DeserializeOwned + Send + 'static>(

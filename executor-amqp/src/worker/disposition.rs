@@ -1,7 +1,9 @@
 //! Decides what becomes of a message, before and after its task has run.
 
+use std::time::Duration;
+
 use lapin::BasicProperties;
-use offhand_core::hooks::broker::{FailureDetail, task_error};
+use offhand_core::hooks::broker::{FailureDetail, RetryPolicy, task_error};
 use offhand_core::hooks::macros::{BodyKind, Site};
 use offhand_core::{Executor, TaskError, TaskErrorKind};
 
@@ -18,7 +20,7 @@ const LOSSES_IN_SOLO: u32 = 3;
 const MAX_DEFERRALS: u32 = 8;
 
 /// Failure reports name this site when a message names no function of this program.
-static NO_FUNCTION: Site = Site::new(|| "an unknown task::", "", std::panic::Location::caller(), BodyKind::Plain);
+static NO_FUNCTION: Site = Site::new(|| "an unknown task::", "", std::panic::Location::caller(), BodyKind::Plain, None);
 
 pub(super) enum Action {
     Run(&'static RemoteTask, Call),
@@ -33,8 +35,8 @@ pub(super) struct Disposition {
 
 pub(super) enum Next {
     Done,
-    /// The call returns to the work queue after a delay. The number of its earlier delays selects this delay.
-    Later(History, u32),
+    /// It goes back to the work queue after this pause.
+    Later(History, Duration),
     Solo(History),
     Dead(History, String),
     /// The message is too large to publish again, so the broker has to move it to the dead letters.
@@ -52,7 +54,7 @@ impl From<Next> for Disposition {
 pub(super) struct DeliveryPolicy {
     pub executor: Executor,
     pub tasks: Catalogue,
-    pub retries: u32,
+    pub retry: RetryPolicy,
 }
 
 impl DeliveryPolicy {
@@ -107,12 +109,14 @@ impl DeliveryPolicy {
             }
         };
         let error = error.map(|detail| detail.with_earlier_attempts(earlier_attempts(history)));
-        let next = match error.as_ref().map(FailureDetail::cause) {
-            Some(_) if history.retries < self.retries => {
-                return Next::Later(History { retries: history.retries + 1, ..ran }, history.retries).into();
+        let next = match (error.as_ref().map(FailureDetail::cause), self.retry.pause(history.retries)) {
+            (Some(_), Some(pause)) => {
+                return Next::Later(History { retries: history.retries + 1, ..ran }, pause).into();
             }
-            Some(cause) if self.retries > 0 => Next::Dead(ran, format!("no retry was left, and {cause}")),
-            Some(_) | None => Next::Done,
+            (Some(cause), None) if self.retry.max_retries > 0 => {
+                Next::Dead(ran, format!("no retry was left, and {cause}"))
+            }
+            (_, _) => Next::Done,
         };
         let (reply, detail) = match json {
             Ok(json) => (Reply::Returned(json), error),
@@ -137,7 +141,7 @@ impl DeliveryPolicy {
                 format_args!("this worker does not know {what}; the call waits for one that does"),
             );
         }
-        Next::Later(History { deferrals: deferrals + 1, ..history }, deferrals).into()
+        Next::Later(History { deferrals: deferrals + 1, ..history }, self.retry.backoff.pause(deferrals)).into()
     }
 
     fn malformed(&self, site: &'static Site, history: History, why: &str) -> Disposition {
@@ -156,6 +160,6 @@ impl DeliveryPolicy {
 }
 
 /// `history.attempt` is the number of the attempt that comes next.
-fn earlier_attempts(history: History) -> u32 {
+pub(super) fn earlier_attempts(history: History) -> u32 {
     history.attempt.saturating_sub(1)
 }

@@ -16,7 +16,7 @@ use tokio::task::JoinHandle;
 
 pub(crate) use self::current::CURRENT;
 pub use self::current::{Call, current_call};
-use self::disposition::{Action, DeliveryPolicy, Disposition, Next};
+use self::disposition::{Action, DeliveryPolicy, Disposition, Next, earlier_attempts};
 use crate::broker::{Broker, ConfirmingPublisher, Message, Needs, Received, Source, subscribe};
 use crate::io;
 use crate::task::{Catalogue, RemoteTask, Returned, Runner};
@@ -63,7 +63,7 @@ pub(crate) struct RunningWorker {
 impl RunningWorker {
     pub fn start(executor: &Executor, broker: &Arc<Broker>, settings: &Remote, tasks: Catalogue) -> Self {
         let worker = Arc::new(Worker {
-            policy: DeliveryPolicy { executor: executor.clone(), tasks, retries: settings.retries },
+            policy: DeliveryPolicy { executor: executor.clone(), tasks, retry: settings.retry_policy() },
             broker: broker.clone(),
             forwards: ConfirmingPublisher::start(broker, Needs::SharedQueues, settings.confirm_timeout),
             replies: ConfirmingPublisher::start(broker, Needs::Nothing, settings.confirm_timeout),
@@ -151,7 +151,7 @@ impl Worker {
                 Work::future::<RunShape, _>(executor, task.site, run, view_failed_run)
             }
         };
-        (work.deliver(), next_activity)
+        (work.deliver(earlier_attempts(History::read(&received.delivery.properties))), next_activity)
     }
 
     /// The acknowledgement comes last, so a crash between two steps may repeat a call but cannot lose it.
@@ -170,7 +170,7 @@ impl Worker {
         let onward = match &next {
             Next::Leave => return,
             Next::Done | Next::Reject => None,
-            Next::Later(history, earlier) => Some((topology.retry(*earlier), *history, None)),
+            Next::Later(history, pause) => Some((topology.retry(*pause), *history, None)),
             Next::Solo(history) => Some((&topology.solo, *history, None)),
             Next::Dead(history, why) => Some((&topology.dead, *history, Some(why.as_str()))),
         };

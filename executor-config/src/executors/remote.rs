@@ -3,6 +3,8 @@
 use std::fmt;
 use std::time::Duration;
 
+use offhand_core::hooks::broker::{Backoff, RetryPolicy};
+
 use crate::value::{Expected, bare};
 
 /// What the settings say about one executor's broker.
@@ -43,6 +45,11 @@ impl Remote {
             retries: 0,
             retry_delays: [1, 10, 60, 600].map(Duration::from_secs).into(),
         }
+    }
+
+    /// What `retries` and `retry_delays` come to.
+    pub fn retry_policy(&self) -> RetryPolicy {
+        RetryPolicy { max_retries: self.retries, backoff: Backoff::Listed(self.retry_delays.clone()) }
     }
 }
 

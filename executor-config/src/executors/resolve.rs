@@ -38,6 +38,8 @@ pub(crate) struct Program {
     /// For each executor, the program's own keys that its `#[executor]` function read.
     pub own_keys: BTreeMap<String, BTreeSet<String>>,
     pub brokers: Brokers,
+    /// The names of executors that `remote` tasks use.
+    called_remotely: Vec<&'static str>,
 }
 
 /// One executor, with the settings applied.
@@ -52,7 +54,7 @@ pub(crate) struct Resolved {
 }
 
 impl Program {
-    pub fn new(brokers: Brokers) -> Self {
+    pub fn new(brokers: Brokers, called_remotely: Vec<&'static str>) -> Self {
         Self {
             defined: BTreeSet::new(),
             is_default_untouched: true,
@@ -60,6 +62,7 @@ impl Program {
             called: Vec::new(),
             own_keys: BTreeMap::new(),
             brokers,
+            called_remotely,
         }
     }
 
@@ -93,6 +96,7 @@ impl Program {
             resolved.keep_growth_order(&code);
         }
         self.check_broker(&resolved, findings);
+        self.check_retries(&resolved, findings);
         self.check_name(&resolved, findings);
         resolved
     }
@@ -111,6 +115,21 @@ impl Program {
                 "executor {} has a `broker`, but offhand was built without its `amqp` feature; \
                  turn that on in Cargo.toml, or remove `broker`",
                 quoted(&resolved.name),
+            );
+            findings.error(Some(&resolved.name), Finding::at(origin, message));
+        }
+    }
+
+    /// With a broker they still shape its queues, which a process without tasks may look into.
+    fn check_retries(&self, resolved: &Resolved, findings: &mut Findings) {
+        let has_effect = resolved.values.remote.broker.is_some() || self.called_remotely.contains(&&*resolved.name);
+        let given = ["retries", "retry-delays"].into_iter().find_map(|key| resolved.given.get_key_value(key));
+        if let Some((key, origin)) = given.filter(|_| !has_effect) {
+            let message = format!(
+                "`{key}` concerns the `remote` tasks of executor {0}, and it has none; remove it, and write \
+                 `#[async_task({1:?}, retry(max_retries = 3, delay = \"1s\"))]` on the functions to retry",
+                quoted(&resolved.name),
+                resolved.name,
             );
             findings.error(Some(&resolved.name), Finding::at(origin, message));
         }

@@ -4,7 +4,7 @@ use std::mem::discriminant;
 use std::time::Duration;
 
 use offhand_core::hooks::settings::{Options, Value};
-use offhand_core::{Config, Kind, QueueCapacity, RejectionPolicy};
+use offhand_core::{Config, Kind, QueueCapacity, RateLimit, RejectionPolicy};
 
 use super::remote::Role;
 use crate::spelling::relaxed;
@@ -46,6 +46,7 @@ pub(super) fn read(value: &Value, options: &mut Options, text: &str) -> Result<(
         // The words `none` and `std` unset the option, so that they are valid on every kind of executor.
         Value::OptionalDuration(field) => (field.set)(options, word_or(NONE, text)?.map(Some)),
         Value::StackSize(field) => (field.set)(options, stack_size(text)?.map(Some)),
+        Value::Rate(field) => (field.set)(options, rate_limit(text)?.map(Some)),
     }
     Ok(())
 }
@@ -63,6 +64,7 @@ pub(super) fn show(value: &Value, config: &Config) -> String {
         Value::Policy(field) => show_policy((field.get)(config)),
         Value::OptionalDuration(field) => (field.get)(config).as_ref().map_or(NONE.to_owned(), duration::show),
         Value::StackSize(field) => show_stack_size(*(field.get)(config)),
+        Value::Rate(field) => show_rate_limit(*(field.get)(config)),
     }
 }
 
@@ -112,6 +114,24 @@ fn show_policy(policy: &RejectionPolicy) -> String {
         RejectionPolicy::BlockFor(wait) => format!("block-for {}", duration::show(wait)),
         _ => word_for(policy, POLICIES).unwrap_or("custom").to_owned(),
     }
+}
+
+/// `10/1s`, or `10/s`.
+fn rate_limit(text: &str) -> Result<Option<RateLimit>, Expected> {
+    if relaxed(text) == NONE {
+        return Ok(None);
+    }
+    let limit = bare(text).split_once('/').and_then(|(calls, period)| {
+        let period = period.trim();
+        let is_bare_unit = period.chars().all(char::is_alphabetic);
+        let period = duration::parse(&format!("{}{period}", if is_bare_unit { "1" } else { "" }))?;
+        Some(RateLimit { calls: u32::from_setting(calls).ok()?, period })
+    });
+    limit.map(Some).ok_or("calls and a period, such as 10/1s or 600/1m, or `none`".into())
+}
+
+fn show_rate_limit(limit: Option<RateLimit>) -> String {
+    limit.map_or(NONE.to_owned(), |RateLimit { calls, period }| format!("{calls}/{}", duration::show(&period)))
 }
 
 pub(super) fn name(text: &str) -> Result<String, Expected> {

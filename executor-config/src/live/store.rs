@@ -18,6 +18,7 @@ use crate::error::Finding;
 use crate::executors::{Affects, Brokers, Findings, Program, Remote, Resolved};
 use crate::settings::{FILE_VARIABLE, named_file};
 use crate::source::Environment;
+use crate::value::bare;
 use crate::{Settings, SettingsError};
 
 /// Applies the settings to a set-up, and keeps what a later print or reload needs.
@@ -38,12 +39,14 @@ pub(super) struct State {
 
 impl SettingsStore {
     /// Reads the settings. A failure is kept for [`apply`](Self::apply).
-    pub fn load(in_code: Option<&Path>, brokers: Brokers) -> Self {
+    ///
+    /// `called_remotely` names the executors that have `remote` tasks.
+    pub fn load(in_code: Option<&Path>, brokers: Brokers, called_remotely: Vec<&'static str>) -> Self {
         let (settings, unreadable) = match Settings::read(named_file(in_code).as_deref(), Environment::of_process()) {
             Ok(settings) => (settings, None),
             Err(failure) => (Settings::unreadable(), Some(failure)),
         };
-        let program = Program::new(brokers);
+        let program = Program::new(brokers, called_remotely);
         let state = State { settings: settings.clone(), program, executors: BTreeMap::new(), warnings: Vec::new() };
         Self { file_in_code: in_code.map(Path::to_owned), at_start: settings, unreadable, state: Mutex::new(state) }
     }
@@ -63,6 +66,16 @@ impl SettingsStore {
         let builder = (entry.define)(&self.at_start);
         self.state().program.own_keys.insert(entry.name.to_owned(), self.at_start.take_asked());
         builder
+    }
+
+    /// The value at start-up of a key that a task of `executor` names in a placeholder.
+    pub fn value(&self, executor: &str, key: &str) -> Result<Option<String>, SettingsError> {
+        // The file's own error says it all.
+        if self.unreadable.is_some() {
+            return Ok(None);
+        }
+        self.state().program.own_keys.entry(executor.to_owned()).or_default().insert(key.to_owned());
+        Ok(self.at_start.text(key)?.map(|(text, _)| bare(&text).to_owned()))
     }
 
     /// Adds an empty definition for each executor that only the settings name.

@@ -1,12 +1,12 @@
 //! Text to typed values.
 
-pub(crate) mod duration;
-
 use std::borrow::Cow;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::time::Duration;
+
+pub(crate) use offhand_core::hooks::settings::duration;
 
 use crate::spelling::relaxed;
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::backpressure::{Caller, RoomWait};
-use super::make_room::{is_feeding, make_room};
+use super::make_room::{is_feeding, lend_to_retries, make_room};
 use super::offer::{Full, offer};
 use crate::current::{self, BlockedThread, CurrentTask, WaitSet};
 use crate::engine::{Condition, Engine, Overflow, Waiter};
@@ -68,7 +68,7 @@ impl Blocked<'_> {
             if full.policy != RejectionPolicy::Block {
                 thread.park(deadline);
             } else if let Some(waits) = CurrentTask::with(CurrentTask::wait_set).flatten() {
-                if !self.park_as_task(&waits, thread, deadline) {
+                if !self.park_as_task(&waits, thread, deadline) && !lend_to_retries(self.engine, &waits, thread) {
                     self.waiter = None;
                     return make_room(self.engine, full.claim, &waits, thread);
                 }

@@ -28,7 +28,19 @@ const RECHECK_INTERVAL: Duration = Duration::from_millis(20);
 /// That task keeps the queue full, so the others would wait in vain although there is no cycle.
 pub(super) fn is_feeding(engine: &Engine) -> bool {
     CurrentTask::frame().is_some_and(|frame| frame.executor == engine.id())
-        && engine.read(|state| state.has_feeders() && !state.is_paused())
+        && engine.read(|state| state.has_feeders() && !state.is_paused() && !state.has_paused_calls())
+}
+
+/// During an outage, a queued call that runs may only fail and pause, which frees no room. So the task
+/// lends its slot without a call of its own in exchange. Returns whether it should ask for room again.
+pub(super) fn lend_to_retries(engine: &Arc<Engine>, waits: &Arc<WaitSet>, thread: &BlockedThread<'_>) -> bool {
+    let may_pause = |call: &TaskRef| call.options().is_some_and(|options| options.has_retry());
+    let oldest = || engine.update(|state| state.queue_mut().peek_oldest()).filter(may_pause);
+    if waits.room_depth() < MAX_DEPTH_IN_ORDER && waits.lend_for_room(engine, oldest) {
+        wait_for_stand_in(engine, waits, thread);
+        return true;
+    }
+    engine.read(|state| state.is_throttled() || state.has_paused_calls() && !state.queue().has_entries())
 }
 
 pub(super) fn make_room(

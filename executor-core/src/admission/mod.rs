@@ -15,13 +15,15 @@ use offer::offer;
 pub(crate) use ready::ready;
 pub(crate) use rejection::run_on_caller;
 
-use crate::context::Context;
+use crate::config::Kind;
+use crate::context::{Context, current_delay};
 use crate::engine::{Engine, Overflow};
 use crate::error::TaskError;
 use crate::policy::RejectedCall;
 use crate::refusal::Refusal;
 use crate::sys::fork;
 use crate::task::{Claim, TaskRef};
+use crate::time::Due;
 
 /// The way in for every call.
 #[inline]
@@ -36,13 +38,35 @@ pub(crate) fn call(engine: &Arc<Engine>, task: TaskRef) {
 #[inline(never)]
 fn call_with_context(engine: &Arc<Engine>, task: TaskRef) {
     match engine.instruments().attach(Context::capture(task.origin(), engine.name()), &task) {
-        Ok(()) => push(engine, task),
+        Ok(()) => match current_delay() {
+            None => push(engine, task),
+            Some(due) => delay(engine, task.claim().expect("nobody else knows of the call"), due),
+        },
         Err(panic) => refuse_undecorated(engine, task.claim().expect("nobody else knows of the call"), panic),
     }
 }
 
+/// A delayed call needs no room until it is due, so no policy applies to it.
+fn delay(engine: &Arc<Engine>, claim: Claim, due: Due) {
+    let mut claim = Some(claim);
+    let held = offer::accept(engine, |state, arrival| {
+        if state.config().kind == Kind::Inline {
+            return Err(Refusal::Unavailable("an inline executor has no thread for a delayed call; use a pool".into()));
+        }
+        let held = state.hold_for_delay(claim.take().expect("this runs once"), arrival, due);
+        held.map_err(|(refused, refusal)| {
+            claim = Some(refused);
+            refusal
+        })
+    });
+    if let (Err(refusal), Some(claim)) = (held.flatten(), claim) {
+        engine.refuse(claim, refusal);
+    }
+}
+
 fn push(engine: &Arc<Engine>, task: TaskRef) {
-    let pushed = if fork::is_broken() { Err(task) } else { engine.injector().try_push(task) };
+    // A call with a key joins its line under the lock.
+    let pushed = if fork::is_broken() || task.key().is_some() { Err(task) } else { engine.injector().try_push(task) };
     if let Err(task) = pushed {
         push_without_permit(engine, task);
     }
@@ -76,7 +100,7 @@ fn refuse_undecorated(engine: &Engine, claim: Claim, panic: crate::sys::unwind::
 /// For a caller that bounds its own calls, and must neither wait nor run them.
 pub(crate) fn call_past_bound(engine: &Arc<Engine>, claim: Claim) {
     if let Err(full) = offer(engine, claim, Overflow::Unlimited) {
-        engine.outcomes().refuse(full.claim, Refusal::Full);
+        engine.refuse(full.claim, Refusal::Full);
     }
 }
 

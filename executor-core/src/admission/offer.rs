@@ -25,7 +25,7 @@ pub(super) fn offer(engine: &Arc<Engine>, mut claim: Claim, overflow: Overflow) 
         }
         match engine.backend().offer(engine, claim, Request { from_task: CurrentTask::arrival(), overflow }) {
             Ok(evicted) => {
-                evicted.into_iter().for_each(|oldest| engine.outcomes().refuse(oldest, Refusal::Discarded));
+                evicted.into_iter().for_each(|oldest| engine.refuse(oldest, Refusal::Discarded));
                 return Ok(());
             }
             Err(NotAdmitted { claim, denial: Denial::Full(policy) }) => return Err(Full { claim, policy }),
@@ -38,7 +38,7 @@ pub(super) fn offer(engine: &Arc<Engine>, mut claim: Claim, overflow: Overflow) 
             }
         }
     };
-    engine.outcomes().refuse(claim, refusal);
+    engine.refuse(claim, refusal);
     Ok(())
 }
 

@@ -24,7 +24,7 @@ pub(super) fn apply_policy(engine: &Arc<Engine>, full: Full) {
     match policy {
         RejectionPolicy::CallerRuns => run_on_caller(engine, claim),
         RejectionPolicy::Custom(policy) => ask_custom_policy(&*policy, RejectedCall::new(engine.clone(), claim)),
-        policy => engine.outcomes().refuse(claim, policy.refusal()),
+        policy => engine.refuse(claim, policy.refusal()),
     }
 }
 
@@ -34,14 +34,21 @@ pub(crate) fn run_on_caller(engine: &Arc<Engine>, claim: Claim) {
     let begun = accept(engine, |state, arrival| {
         let claim = claim.take().expect("this runs once");
         claim.assign(engine.id(), arrival);
-        RunGuard::begin(engine, state, claim, frame, Some(OsThread::current()))
+        // A custom policy may ask for this although the call has to wait for its key or the rate limit.
+        let claim = state.enter_line(claim)?;
+        if state.is_throttled() {
+            state.queue_mut().push(claim, 0);
+            return None;
+        }
+        Some(RunGuard::begin(engine, state, claim, frame, Some(OsThread::current())))
     });
     match begun {
-        Ok(guard) => {
+        Ok(None) => {}
+        Ok(Some(guard)) => {
             engine.outcomes().count_run_on_caller();
             guard.run_on_caller();
         }
-        Err(refusal) => claim.into_iter().for_each(|claim| engine.outcomes().refuse(claim, refusal.clone())),
+        Err(refusal) => claim.into_iter().for_each(|claim| engine.refuse(claim, refusal.clone())),
     }
 }
 
@@ -65,7 +72,7 @@ impl FullExecutor for Engine {
         run_on_caller(&self, claim);
     }
 
-    fn refuse(&self, claim: Claim, refusal: Refusal) {
-        self.outcomes().refuse(claim, refusal);
+    fn refuse(self: Arc<Self>, claim: Claim, refusal: Refusal) {
+        Self::refuse(&self, claim, refusal);
     }
 }

@@ -43,7 +43,7 @@ impl Job {
         let (engine, reservation) = self.reservation.take()?;
         let frame = CallFrame::new(engine.id(), Role::Slot, CurrentTask::frame());
         let guard = engine.update(|state| {
-            if state.is_halted() {
+            if !state.may_start() {
                 state.queue_mut().put_back(reservation);
                 return None;
             }
@@ -63,7 +63,7 @@ impl Job {
             Some((ActivityGuard::begin(&engine, state, Activity::Reporting, claim.arrival()), claim))
         });
         if let Some((reporting, claim)) = failed {
-            let refuse = || engine.outcomes().refuse(claim, Refusal::Unavailable(reason.into()));
+            let refuse = || engine.refuse(claim, Refusal::Unavailable(reason.into()));
             CurrentTask::run_as_activity(&reporting, refuse);
         }
         engine.backend().dispatch(&engine);

@@ -37,16 +37,16 @@ impl<L> Launcher<L> {
 }
 
 fn has_free_slot(state: &State) -> bool {
-    !state.is_halted() && state.queue().reservations() + state.slots().held_off_worker() < state.max_slots()
+    let reserved = state.queue().reservations();
+    let is_within_rate = reserved < state.deferred().starts_left();
+    !state.is_halted() && is_within_rate && reserved + state.slots().held_off_worker() < state.max_slots()
 }
 
 impl<L: Launch> Backend for Launcher<L> {
     fn offer(&self, engine: &Arc<Engine>, claim: Claim, request: Request) -> Result<Option<Claim>, NotAdmitted> {
         let (job, evicted) = engine.update(|state| {
-            let Admitted { evicted, .. } = match state.admit(&claim, request, false) {
-                Ok(admitted) => admitted,
-                Err(denial) => return Err(NotAdmitted { claim, denial }),
-            };
+            let Admitted { claim, evicted, .. } = state.admit(claim, request, false)?;
+            let Some(claim) = claim else { return Ok((None, evicted)) };
             if has_free_slot(state) && (L::OVERTAKES_QUEUE || !state.queue().has_entries()) {
                 let reservation = state.queue_mut().push_reserved(claim);
                 return Ok((Some(Job::new(engine, state, reservation)), evicted));

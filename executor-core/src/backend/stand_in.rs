@@ -34,7 +34,7 @@ pub(super) fn begin(engine: &Arc<Engine>, task: &TaskRef, loan: Loan) -> Result<
 }
 
 fn check_not_halted(state: &State) -> Result<(), StandIn> {
-    match (state.is_paused(), state.is_halted()) {
+    match (state.is_paused() || state.is_throttled(), state.is_halted()) {
         (true, _) => Err(StandIn::Paused),
         (false, true) => Err(StandIn::NotQueued),
         (false, false) => Ok(()),

@@ -31,6 +31,7 @@ impl Options {
         if self.kind() == Kind::Inline {
             self.max_size = None;
             self.queue_capacity = None;
+            self.rate_limit = None;
             self.rejection_policy.take_if(|policy| *policy == RejectionPolicy::DiscardOldest);
         }
     }
@@ -82,6 +83,18 @@ fn faults_in(config: &Config) -> Vec<String> {
         (
             "an inline executor has neither max_size nor queue_capacity; remove them".into(),
             kind == Kind::Inline && (max < Config::UNLIMITED || !has_no_queue),
+        ),
+        (
+            "a rate_limit needs at least one call and a period above zero; to stop an executor, pause it".into(),
+            config.rate_limit.is_some_and(|limit| limit.calls == 0 || limit.period.is_zero()),
+        ),
+        (
+            "CallerRuns would run calls past the rate_limit; use Block or Abort".into(),
+            config.rate_limit.is_some() && config.rejection_policy == RejectionPolicy::CallerRuns,
+        ),
+        (
+            "an inline executor cannot keep a call for later, so it has no rate_limit; remove it, or use a pool".into(),
+            config.rate_limit.is_some() && kind == Kind::Inline,
         ),
         ("thread names cannot hold a NUL character; remove it".into(), config.thread_name_prefix.contains('\0')),
     ];

@@ -8,4 +8,4 @@ mod values;
 
 pub use checks::faults_in_change;
 pub use table::{Config, Field, Options, SETTINGS, Setting, Value};
-pub use values::{Kind, QueueCapacity};
+pub use values::{Kind, QueueCapacity, RateLimit};

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use super::values::{Kind, QueueCapacity};
+use super::values::{Kind, QueueCapacity, RateLimit};
 use crate::policy::RejectionPolicy;
 use crate::sys::cores;
 
@@ -107,6 +107,11 @@ settings! {
     rejection_policy: RejectionPolicy {
         value: Policy, valid_for: ALL_KINDS, live_for: ALL_KINDS,
         default: |_, _| RejectionPolicy::default(),
+    }
+    /// How many attempts may start in a period.
+    rate_limit: Option<RateLimit> {
+        value: Rate, valid_for: ALL_KINDS, live_for: ALL_KINDS,
+        default: |_, _| None,
     }
     /// Whether core threads leave too.
     allow_core_thread_timeout: bool {
@@ -228,6 +233,8 @@ pub enum Value {
     Capacity(Field<QueueCapacity>),
     /// A rejection policy.
     Policy(Field<RejectionPolicy>),
+    /// A rate limit, or none.
+    Rate(Field<Option<RateLimit>>),
 }
 
 /// Access to one setting's field.

@@ -1,5 +1,7 @@
 //! The types of the settings that std has no type for.
 
+use std::time::Duration;
+
 /// What runs an executor's calls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "kebab-case"))]
@@ -35,4 +37,14 @@ impl QueueCapacity {
             Self::Unbounded => None,
         }
     }
+}
+
+/// No more than `calls` attempts start in any window of `period`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct RateLimit {
+    /// How many attempts may start.
+    pub calls: u32,
+    /// The length of the window.
+    pub period: Duration,
 }

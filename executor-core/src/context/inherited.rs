@@ -11,6 +11,8 @@ pub(crate) struct Inherited {
     pub(crate) scope: Option<ScopeId>,
     /// Set in `on_failure`. The failures of its calls bypass it, or it could feed itself for ever.
     pub(crate) within_handler: bool,
+    /// Set in the closure of `after` or `at`. Nothing inherits this one.
+    pub(super) is_delayed: bool,
     /// How many calls are nested in the current chain of spans.
     pub(super) span_depth: u8,
 }
@@ -18,7 +20,7 @@ pub(crate) struct Inherited {
 thread_local! {
     /// It has no destructor, so the exit hook can still read it.
     static INHERITED: Cell<Inherited> =
-        const { Cell::new(Inherited { scope: None, within_handler: false, span_depth: 0 }) };
+        const { Cell::new(Inherited { scope: None, within_handler: false, is_delayed: false, span_depth: 0 }) };
 }
 
 impl Inherited {
@@ -33,7 +35,7 @@ impl Inherited {
     }
 
     pub(crate) fn in_handler(self) -> Self {
-        Self { within_handler: true, ..self }
+        Self { within_handler: true, is_delayed: false, ..self }
     }
 
     /// Whether a call has to carry this even if it has no span.

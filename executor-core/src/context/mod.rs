@@ -1,16 +1,20 @@
 //! What is captured on the caller and put back around the body.
 
 mod decorator;
+mod delay;
 mod inherited;
 mod runtime_scope;
 mod span;
 mod stopwatch;
+
+use std::time::Duration;
 
 use decorator::Wrappers;
 #[cfg(feature = "tokio")]
 pub use decorator::carry_task_local;
 pub(crate) use decorator::{Decorator, decorator};
 pub use decorator::{Task, carry};
+pub(crate) use delay::{current_delay, with_delay};
 pub(crate) use inherited::Inherited;
 pub(crate) use runtime_scope::RuntimeLink;
 pub(crate) use span::CallSpan;
@@ -33,7 +37,8 @@ impl Context {
     /// False if this thread surely has nothing to pass on. It costs two loads.
     #[inline]
     pub(crate) fn may_exist() -> bool {
-        CallSpan::may_exist() || Inherited::current().matters()
+        let inherited = Inherited::current();
+        CallSpan::may_exist() || inherited.matters() || inherited.is_delayed
     }
 
     /// What this thread passes on to a call of `origin` on `executor`, if anything.
@@ -41,7 +46,7 @@ impl Context {
         let inherited = Inherited::current();
         let nested = CallSpan::for_call(origin, executor, inherited.span_depth);
         let (span, span_depth) = nested.or_else(|| inherited.matters().then(Default::default))?;
-        Some(Self { span, inherited: Inherited { span_depth, ..inherited }, ..Self::default() })
+        Some(Self { span, inherited: Inherited { span_depth, is_delayed: false, ..inherited }, ..Self::default() })
     }
 
     /// This thread's context as it is, for work that goes on elsewhere and is no new call.
@@ -72,14 +77,19 @@ impl Context {
         decorated
     }
 
+    /// Records the times of an attempt that is to be retried after `pause`.
+    pub(crate) fn end_attempt(&mut self, pause: Duration) {
+        if let Some(stopwatch) = &mut self.stopwatch {
+            contain(|| stopwatch.lap(pause));
+        }
+    }
+
     pub(crate) fn take_span(&mut self) -> CallSpan {
         std::mem::take(&mut self.span)
     }
 
     /// Records the call's times, drops what the decorators captured, and ends the span.
     pub(crate) fn close(mut self) {
-        if let Some(stopwatch) = self.stopwatch.take() {
-            contain(|| stopwatch.stop());
-        }
+        self.end_attempt(Duration::ZERO);
     }
 }

@@ -61,22 +61,23 @@ impl Stopwatch {
     /// Only the first of a future's polls counts.
     pub(super) fn start(&mut self, span: &CallSpan) {
         self.began.get_or_insert_with(Instant::now);
-        if let Some(warn_after) = self.warn_after.take() {
+        if let Some(warn_after) = self.warn_after.as_ref().filter(|_| self.warning.is_none()).cloned() {
             let deadline = Deadline::after(warn_after.limit);
             let warning = Arc::new(OverrunWarning { origin: self.origin, warn_after, span: span.clone() });
             self.warning = Some(TimerEntry::new(deadline, warning.into()));
         }
     }
 
-    /// A call that never began is not recorded.
-    pub(super) fn stop(self) {
-        let Some(began) = self.began else { return };
+    /// Records the attempt that has ended. The wait for the next one begins after `pause`.
+    pub(super) fn lap(&mut self, pause: Duration) {
+        let Some(began) = self.began.take() else { return };
         let ended = Instant::now();
-        if let Some(warning) = self.warning {
+        let submitted = std::mem::replace(&mut self.submitted, ended.checked_add(pause).unwrap_or(ended));
+        if let Some(warning) = self.warning.take() {
             warning.fire_if_due(ended);
         }
         if let Some(recorder) = self.recorder {
-            let (waited, ran) = (began - self.submitted, ended - began);
+            let (waited, ran) = (began - submitted, ended - began);
             recorder.record(TimedCall { function: self.origin.function(), waited, ran, ended });
         }
     }

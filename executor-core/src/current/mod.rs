@@ -10,5 +10,5 @@ pub(crate) use awaited_room::AwaitedRoom;
 pub(crate) use blocking::{BlockedThread, block_on, blocking, wait, wait_for_slot, want, warn_if_async};
 pub(crate) use starvation::poll_room_while_starving;
 pub(crate) use task::{CurrentTask, ThreadUse};
-pub use task::{is_cancelled, is_shutting_down};
+pub use task::{attempt, is_cancelled, is_shutting_down};
 pub(crate) use wait_set::WaitSet;

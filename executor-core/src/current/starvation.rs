@@ -88,8 +88,21 @@ pub(crate) fn poll_room_while_starving(engine: &Arc<Engine>, waker: &Waker) -> b
 impl State {
     /// The stand-ins' own calls do not count as progress, so the next one follows at once.
     fn is_stalled(&mut self, engine: &Engine) -> bool {
-        let (is_halted, completed) = engine.read(|state| (state.is_halted(), state.load().completed_in_slots));
-        self.stall.duration(completed) >= STALL_LIMIT && !is_halted
+        let (waits_for_time, completed) = engine.read(|state| {
+            let load = state.load();
+            (!state.may_start() || load.waiting == 0 && state.has_paused_calls(), load.completed_in_slots)
+        });
+        self.stall.duration(completed) >= STALL_LIMIT && !waits_for_time
+    }
+
+    /// Forgets the calls that have ended, and finds those that have been queued after a hold.
+    fn refresh(&mut self) {
+        self.unfinished.retain(|_, call| call.status() != Status::Done && call.has_handle());
+        let queued = self.unfinished.values().map(engine::next_to_run).filter(|call| call.status() == Status::Queued);
+        let mut queued: BTreeMap<_, _> = queued.map(|call| (call.id(), call)).collect();
+        self.ids = queued.keys().copied().collect();
+        self.awaited.retain(|(call, _)| queued.remove(&call.id()).is_some());
+        self.awaited.extend(queued.into_values().map(|call| (call, Instant::now())));
     }
 
     fn may_add_stand_in(&self, awaited_since: Instant) -> bool {
@@ -114,7 +127,7 @@ impl State {
             }
             let (call, _) = self.awaited.remove(index)?;
             self.ids.remove(&call.id());
-            if is_queued && call.has_handle() {
+            if is_queued && (call.has_handle() || call.key().is_some()) {
                 self.stand_ins.push((call.id(), Instant::now()));
                 return Some(call);
             }
@@ -173,9 +186,7 @@ impl Lender for Monitor {
 impl Wake for Monitor {
     fn wake(self: Arc<Self>) {
         let (mut monitors, mut state) = (lock(&MONITORS), lock(&self.state));
-        state.awaited.retain(|(call, _)| call.status() == Status::Queued && call.has_handle());
-        state.ids = state.awaited.iter().map(|(call, _)| call.id()).collect();
-        state.unfinished.retain(|_, call| call.status() != Status::Done && call.has_handle());
+        state.refresh();
         let is_stalled = !state.unfinished.is_empty() && state.is_stalled(&self.engine);
         let is_needed = !(state.unfinished.is_empty()
             && state.awaited.is_empty()

@@ -107,6 +107,10 @@ impl CurrentTask {
         Self::with(|task| Some(task.executor.as_ref()?.1.clone()))?
     }
 
+    pub(crate) fn role(&self) -> Option<Role> {
+        Some(self.executor.as_ref()?.1.role)
+    }
+
     pub(crate) fn thread_use() -> ThreadUse {
         Self::with(|task| task.thread.clone()).unwrap_or(ThreadUse::Exclusive)
     }
@@ -137,10 +141,15 @@ impl CurrentTask {
 /// Whether the running task has been asked to stop. It is false outside a task.
 ///
 /// [`cancel`](crate::TaskHandle::cancel) and [`abort`](crate::TaskHandle::abort) ask that of one
-/// task. [`shutdown_now`](crate::Executor::shutdown_now), and a drain that no longer waits for an
+/// task, and so does its `timeout`. [`shutdown_now`](crate::Executor::shutdown_now), and a drain that no longer waits for an
 /// executor, ask it of all the executor's tasks.
 pub fn is_cancelled() -> bool {
     CurrentTask::with(|task| task.call.is_cancel_requested() || task.executor_has_reached(Phase::Stopped)) == Some(true)
+}
+
+/// The number of the running task's attempt, counted from 1. It is 1 outside a task.
+pub fn attempt() -> u32 {
+    CurrentTask::with(|task| task.call.attempt()).unwrap_or(1)
 }
 
 /// Whether the program is stopping, or the running task's executor is shut down.

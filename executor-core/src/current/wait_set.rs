@@ -15,7 +15,7 @@ use crate::ids::TaskId;
 use crate::refusal::Refusal;
 use crate::sys::lock;
 use crate::sys::stall::Stall;
-use crate::task::{Status, TaskRef, Watcher};
+use crate::task::{Hold, Status, TaskRef, Watcher};
 use crate::wait::{self, AwaitedCalls, Blocker, Target, Wait, WaitEntry, WouldDeadlock};
 
 pub(crate) struct WaitSet {
@@ -34,6 +34,9 @@ struct Waits {
     sweep_at: usize,
     /// Those that were queued on the task's own executor.
     to_lend: VecDeque<TaskRef>,
+    /// Those on that executor that may be queued later, after a delay, a retry's pause or their key.
+    to_lend_later: VecDeque<TaskRef>,
+    until_released: Option<Waiter>,
     /// The awaited call that has the slot.
     join_loan: Option<TaskRef>,
     /// The call that runs to make room for one of the task's, and since when.
@@ -45,8 +48,13 @@ struct Waits {
     until_resumed: Option<Waiter>,
     /// Wakes the task while it waits, to look again.
     waker: Option<Waker>,
+    /// Whether any call that the task has awaited has a key.
+    has_awaited_keys: bool,
     is_closed: bool,
 }
+
+/// A deadlock over a later call is left to the graph of waits, so that a long list costs no more than this.
+const HELD_CALLS_WATCHED: usize = 64;
 
 fn still_matters(task: &TaskRef) -> bool {
     task.has_handle() && task.status() != Status::Done
@@ -57,13 +65,22 @@ impl Waits {
         self.awaited.retain(|call| still_matters(call));
         self.ids = self.awaited.iter().map(|call| call.id()).collect();
         self.to_lend.retain(|call| call.status() == Status::Queued && call.has_handle());
+        self.to_lend_later.retain(still_matters);
         self.sweep_at = 2 * self.awaited.len() + 8;
     }
 
     /// An awaited call, queued on any executor, that the slot could be lent to.
-    fn lendable(&self) -> Option<&TaskRef> {
-        let mut candidates = self.awaited.iter().filter(|_| self.join_loan.is_none()).map(|call| &**call);
-        candidates.find(|call| call.has_handle() && call.status() == Status::Queued)
+    /// For a call that waits for its key, it is the first in that line.
+    fn lendable(&self) -> Option<TaskRef> {
+        let candidates = self.awaited.iter().filter(|call| self.join_loan.is_none() && call.has_handle());
+        candidates.map(|call| engine::next_to_run(call)).find(|call| call.status() == Status::Queued)
+    }
+
+    fn awaited_behind_keys(&self) -> impl Iterator<Item = &TaskRef> {
+        self.awaited
+            .iter()
+            .map(|call| &**call)
+            .filter(|call| call.has_handle() && call.status() == Status::Held(Hold::Key))
     }
 }
 
@@ -90,12 +107,21 @@ impl WaitSet {
             state.sweep();
         }
         state.ids.insert(call.id());
+        state.has_awaited_keys |= call.key().is_some();
         let is_ours = call.queued_on() == Some(self.engine.id());
         state.to_lend.extend(is_ours.then(|| call.clone()));
+        let may_be_held = matches!(call.status(), Status::Held(_))
+            || call.options().is_some_and(|options| options.has_retry() || options.key().is_some());
+        let is_ours_later = may_be_held && call.executor_id() == self.engine.id();
+        state.to_lend_later.extend(is_ours_later.then(|| call.clone()));
+        let is_behind_this_task =
+            is_ours_later && call.id() != self.task && engine::next_to_run(&call).id() == self.task;
         // The handle may have been polled with some other waker, and its call's end can close a cycle.
         state.awaited.push(call.watch(self.clone().into()));
         drop(state);
-        if is_ours {
+        if is_behind_this_task {
+            self.fail_call_behind_key();
+        } else if is_ours || is_ours_later {
             self.clone().lend_next();
         }
     }
@@ -121,14 +147,17 @@ impl WaitSet {
         let blocker = room.as_ref().map_or_else(|| Blocker::Calls(self.clone()), |room| Blocker::Room(room.executor()));
         let entry = self.begin_wait(blocker, waker).ok();
         if entry.is_none() {
-            room.map_or_else(|| self.lend_across_executors(), |room| room.let_through());
+            room.map_or_else(|| self.break_cycle(), |room| room.let_through());
         }
         entry
     }
 
-    fn lend_across_executors(self: &Arc<Self>) {
+    fn break_cycle(self: &Arc<Self>) {
         let mut state = lock(&self.state);
-        let Some(call) = state.lendable().cloned() else { return };
+        let Some(call) = state.lendable() else {
+            drop(state);
+            return self.fail_call_behind_key();
+        };
         let Some(engine) = call.queued_on().and_then(engine::find) else { return };
         state.join_loan = Some(call.clone());
         drop(state);
@@ -138,7 +167,7 @@ impl WaitSet {
             // Nothing else will ever run the call.
             StandIn::NoThread(reason) => {
                 if let Some(claim) = engine.update(|state| state.queue_mut().remove(&call)) {
-                    engine.outcomes().refuse(claim, Refusal::Unavailable(reason.into()));
+                    engine.refuse(claim, Refusal::Unavailable(reason.into()));
                 }
             }
         }
@@ -146,14 +175,32 @@ impl WaitSet {
         self.clone().lend_next();
     }
 
+    /// Breaks a cycle in which the task waits for a call that waits for a key which the cycle holds.
+    fn fail_call_behind_key(&self) {
+        let state = lock(&self.state);
+        let first_of = |call: &TaskRef| engine::next_to_run(call);
+        let behind_running = state.awaited_behind_keys().filter(|call| first_of(call).status() == Status::Running);
+        let call = behind_running.min_by_key(|call| first_of(call).id() != self.task).cloned();
+        drop(state);
+        let Some((engine, call)) = call.and_then(|call| Some((engine::find(call.executor_id())?, call))) else {
+            return;
+        };
+        if let Some(claim) = engine.update(|state| state.remove(&call)) {
+            let reason = "the call could never start, as the task that has its key waits for it; drop the handle \
+                          instead of waiting, or use another key";
+            engine.refuse(claim, Refusal::Unavailable(reason.into()));
+        }
+    }
+
     /// Runs a call on a stand-in to make room on `engine`, unless an earlier such call still runs.
     ///
     /// If another thread takes the candidate first, it makes room only for itself, so the next is tried.
+    /// Returns whether one was started.
     pub(crate) fn lend_for_room(
         self: &Arc<Self>,
         engine: &Arc<Engine>,
         mut candidate: impl FnMut() -> Option<TaskRef>,
-    ) {
+    ) -> bool {
         while let Some(call) = self.room_loan().is_none().then(&mut candidate).flatten() {
             lock(&self.state).room_loan = Some((call.clone(), Instant::now()));
             let stand_in = self.start_stand_in(engine, &call, 1);
@@ -161,9 +208,10 @@ impl WaitSet {
                 self.take_back(call.id());
             }
             if !matches!(stand_in, StandIn::NotQueued) || engine.phase() >= Phase::Stopped {
-                return;
+                return matches!(stand_in, StandIn::Started);
             }
         }
+        false
     }
 
     /// The call that runs to make room, and since when.
@@ -200,13 +248,32 @@ impl WaitSet {
             return None;
         }
         let is_waiting = |call: &TaskRef| call.has_handle() && call.status() == Status::Queued;
-        let call = std::iter::from_fn(|| state.to_lend.pop_front()).find(is_waiting)?;
+        let call = std::iter::from_fn(|| state.to_lend.pop_front()).find(is_waiting).or_else(|| {
+            let watched = state.to_lend_later.iter().filter(|call| still_matters(call)).take(HELD_CALLS_WATCHED);
+            watched.map(engine::next_to_run).find(|call| call.queued_on() == Some(self.engine.id()))
+        })?;
         Some(state.join_loan.insert(call).clone())
+    }
+
+    /// Has the lending go on when a held call is queued, if the task awaits one that may be.
+    fn lend_after_release(self: &Arc<Self>) {
+        let mut state = lock(&self.state);
+        let ended = state.to_lend_later.iter().take_while(|call| !still_matters(call)).count();
+        state.to_lend_later.drain(..ended);
+        if state.to_lend_later.is_empty() {
+            return;
+        }
+        drop(state);
+        let mut waiter = Waiter::new(&self.engine, Condition::CallReleased);
+        waiter.poll(&self.clone().into());
+        let mut state = lock(&self.state);
+        let unused = if state.is_closed { Some(waiter) } else { state.until_released.replace(waiter) };
+        drop((state, unused));
     }
 
     /// Has the lending go on when the pause ends. False if it has ended already.
     fn lend_after_pause(self: &Arc<Self>) -> bool {
-        let mut waiter = Waiter::new(&self.engine, Condition::NotPaused);
+        let mut waiter = Waiter::new(&self.engine, Condition::MayStart);
         let is_paused = waiter.poll(&self.clone().into()).is_none();
         let mut state = lock(&self.state);
         let unused = if is_paused && !state.is_closed { state.until_resumed.replace(waiter) } else { Some(waiter) };
@@ -248,6 +315,7 @@ impl Lender for WaitSet {
     }
 
     fn lend_next(self: Arc<Self>) {
+        self.lend_after_release();
         while let Some(call) = self.reserve_next() {
             let stand_in = self.start_stand_in(&self.engine, &call, 0);
             match stand_in {
@@ -257,6 +325,10 @@ impl Lender for WaitSet {
                 StandIn::NotQueued | StandIn::NoThread(_) => {}
             }
             self.take_back(call.id());
+            // A call that was held would be chosen again.
+            if call.status() == Status::Queued && lock(&self.state).to_lend.is_empty() {
+                return;
+            }
             if matches!(stand_in, StandIn::Paused) && self.lend_after_pause() {
                 return;
             }
@@ -264,7 +336,7 @@ impl Lender for WaitSet {
     }
 }
 
-/// It fires when an awaited call ends, and when the executor's pause does.
+/// It fires when an awaited call ends, when the executor's pause does, and when a held call is queued.
 impl Wake for WaitSet {
     fn wake(self: Arc<Self>) {
         self.wake_task();
@@ -283,6 +355,7 @@ impl AwaitedCalls for WaitSet {
         let room_loan = state.room_loan.iter().filter(|_| state.is_closed).map(|(call, _)| call);
         let lent = state.join_loan.iter().chain(room_loan).map(|call| Target::Task(call.id()));
         let awaited = state.awaited.iter().rev().filter(|call| still_matters(call));
+        let awaited = awaited.map(|call| engine::next_to_run(call));
         let awaited = awaited.map(|call| call.queued_on().map_or(Target::Task(call.id()), Target::Queue));
         let mut targets = lent.chain(awaited).peekable();
         targets.peek().is_some() && targets.all(is_stuck)
@@ -290,5 +363,13 @@ impl AwaitedCalls for WaitSet {
 
     fn can_lend(&self) -> bool {
         lock(&self.state).lendable().is_some()
+    }
+
+    fn may_wait_for_key(&self) -> bool {
+        lock(&self.state).has_awaited_keys
+    }
+
+    fn waits_for_key(&self) -> bool {
+        lock(&self.state).awaited_behind_keys().next().is_some()
     }
 }

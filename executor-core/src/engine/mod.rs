@@ -3,6 +3,7 @@
 //! The engine keeps the books: what waits, what runs, and who has to be woken. It runs no call
 //! itself. All changes go through [`Engine::update`], which wakes whoever a change concerns.
 
+mod alarm;
 mod backend;
 mod exemption;
 mod instruments;
@@ -17,7 +18,7 @@ mod waiters;
 mod worker_stats;
 
 use std::sync::Arc;
-use std::task::Waker;
+use std::task::{Wake, Waker};
 
 pub(crate) use backend::{Backend, Lender, Loan, NotAdmitted, SharedThreads, StandIn, ThreadStats};
 use crossbeam_utils::CachePadded;
@@ -40,8 +41,11 @@ use crate::context::Decorator;
 use crate::failure::Reporter;
 use crate::ids::{ExecutorId, ScopeId};
 use crate::queue::Injector;
+use crate::refusal::Refusal;
 use crate::sync::shim::{Mutex, lock};
 use crate::sys::unwind::contain;
+use crate::task::{Claim, Header, Hold, Status, TaskRef};
+use crate::time::Clock;
 use crate::wait;
 
 /// It holds each engine until that has terminated, so a queued or running call's executor is always here.
@@ -92,7 +96,7 @@ impl Engine {
 
     pub(crate) fn new(id: ExecutorId, spec: EngineSpec, backend: Box<dyn Backend>) -> Arc<Self> {
         let instruments = Instruments::new(&spec.reporter.executor, &spec.config, spec.decorators);
-        let state = State::new(id, spec.config);
+        let state = State::new(id, spec.config, Clock::of(spec.scope), Arc::new(ReleaseDue(id)).into());
         Arc::new(Self {
             id,
             scope: spec.scope,
@@ -193,8 +197,43 @@ impl Engine {
 
     /// Whether a call would be admitted within the queue's bound.
     pub(crate) fn has_room(&self) -> bool {
-        self.read(|state| self.backend.can_add_worker(state) || state.fits(state.load(), Overflow::None))
+        self.read(|state| state.has_room(state.load(), Overflow::None, self.backend.can_add_worker(state)))
     }
+
+    /// Ends a call that is in no queue, without running it. This may run user code, so no lock may be held.
+    pub(crate) fn refuse(self: &Arc<Self>, claim: Claim, refusal: Refusal) {
+        self.release_key(&claim);
+        self.outcomes.refuse(claim, refusal);
+    }
+
+    /// Lets the next call with `call`'s key go ahead, if `call` has its turn.
+    #[inline]
+    pub(crate) fn release_key(self: &Arc<Self>, call: &Header) {
+        if call.key().is_some() && self.update(|state| state.leave_line(call)) {
+            self.backend.dispatch(self);
+        }
+    }
+
+    /// Queues the held calls that are due, and lets the rate limit's window move on.
+    pub(crate) fn release_due(self: &Arc<Self>) {
+        while self.update_and_dispatch(State::release_due) {}
+    }
+}
+
+/// The timer fires it, and so does room that a due call waits for.
+struct ReleaseDue(ExecutorId);
+
+impl Wake for ReleaseDue {
+    fn wake(self: Arc<Self>) {
+        find(self.0).iter().for_each(Engine::release_due);
+    }
+}
+
+/// The call that has to end before `call` can: the first in its key's line if it waits there, and else itself.
+pub(crate) fn next_to_run(call: &TaskRef) -> TaskRef {
+    let engine = (call.status() == Status::Held(Hold::Key)).then(|| find(call.executor_id())).flatten();
+    let first = engine.and_then(|engine| engine.read(|state| state.deferred().first_in_line_of(call).cloned()));
+    first.unwrap_or_else(|| call.clone())
 }
 
 /// The process's executors, as the graph of waits sees them.

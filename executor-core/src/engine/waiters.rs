@@ -5,6 +5,8 @@ use std::task::Waker;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Condition {
+    /// There is room for a delayed call that is due.
+    RoomForDue,
     /// There is room for a blocked caller.
     Room,
     /// There is room for `ready()`. Futures have a line of their own, because one that is kept
@@ -20,7 +22,12 @@ pub(crate) enum Condition {
     /// As `IdleButForDrains`, but it also ignores the calls that came during the drain.
     EarlyWorkDone,
     Terminated,
-    NotPaused,
+    /// A held call has just been queued, and no slot is free for it.
+    CallReleased,
+    /// Nothing runs or could start. Only time can change that.
+    Quiet,
+    /// Neither a pause nor the rate limit keeps a call from starting.
+    MayStart,
 }
 
 impl Condition {
@@ -47,6 +54,11 @@ impl Waiters {
 
     pub(super) fn insert(&mut self, ticket: Ticket, waker: Waker) -> Option<Waker> {
         self.wakers.insert(ticket, waker)
+    }
+
+    /// For a condition that has only one waiter.
+    pub(super) fn insert_only(&mut self, condition: Condition, waker: Waker) {
+        self.wakers.insert(Ticket(condition, 0), waker);
     }
 
     pub(super) fn remove(&mut self, ticket: Ticket) -> Option<Waker> {

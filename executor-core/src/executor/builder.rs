@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::Executor;
 use crate::backend::{self, Adapter, BackendSpec, Job, ThreadBody, ThreadFactory};
-use crate::config::{Config, Kind, Options, QueueCapacity};
+use crate::config::{Config, Kind, Options, QueueCapacity, RateLimit};
 use crate::context::{Decorator, Task};
 use crate::engine::{Engine, EngineSpec};
 use crate::failure::{Handler, Reporter};
@@ -194,6 +194,13 @@ impl ExecutorBuilder {
     {
         self.decorators.push(crate::context::decorator(capture));
         self
+    }
+
+    /// Lets no more than `calls` attempts start in any window of `period`, in this process. Default: no limit.
+    ///
+    /// A call that waits for its turn holds no thread, and counts as queued. A retry counts as a start too.
+    pub fn rate_limit(self, calls: u32, period: Duration) -> Self {
+        self.with(|options| options.rate_limit = Some(Some(RateLimit { calls, period })))
     }
 
     /// Whether queued calls still run at exit and after [`Executor::shutdown`]. Default: yes.

@@ -15,7 +15,7 @@ pub use output::TaskOutput;
 pub use problem::{Problem, SetupError, nearest, problem_of, problem_of_all, problem_of_none};
 
 use self::output::{OutputShape, view_error};
-use crate::config::{Config, QueueCapacity, faults_in_change};
+use crate::config::{Config, QueueCapacity, RateLimit, faults_in_change};
 use crate::engine::{Condition, Engine, Phase, Waiter};
 use crate::error_view::no_error;
 use crate::handle::TaskHandle;
@@ -161,6 +161,14 @@ impl Executor {
     pub fn set_rejection_policy(&self, policy: RejectionPolicy) -> Result<(), SetupError> {
         // The caller's value is dropped here, and not under the executor's lock.
         reconfigure(self, |config| config.rejection_policy = policy.clone())
+    }
+
+    /// Changes the [rate limit](ExecutorBuilder::rate_limit), also for calls that wait now. `None` lifts it.
+    ///
+    /// # Errors
+    /// If it does not go with the other settings; nothing changes then.
+    pub fn set_rate_limit(&self, limit: Option<RateLimit>) -> Result<(), SetupError> {
+        reconfigure(self, |config| config.rate_limit = limit)
     }
 
     /// Lets running calls finish, and begins no other. New calls fill the queue, if there is one,

@@ -17,14 +17,15 @@ pub use many::{
     FinishingOrder, NoSuccess, finishing_order, first_success, first_success_async, join_all, join_all_async,
 };
 
+use crate::context::Inherited;
 use crate::current::{self, CurrentTask};
 use crate::error::{TaskError, TaskErrorKind};
 use crate::refusal::Refusal;
 use crate::sys::fork;
 use crate::sys::park::Deadline;
 use crate::sys::spin::Spin;
-use crate::task::{JoinRef, Status};
-use crate::{engine, lifecycle};
+use crate::task::{Header, JoinRef, Status};
+use crate::{engine, lifecycle, virtual_time};
 
 /// A call's outcome: [`join`](Self::join) it, `.await` it on any runtime, or drop it.
 ///
@@ -85,6 +86,7 @@ impl<T, E> TaskHandle<T, E> {
         let Some(call) = self.call.as_ref().filter(|call| call.status() != Status::Done && !fork::is_broken()) else {
             return true;
         };
+        skip_pauses_in_tests(call, waker);
         current::want(call);
         call.poll_done(waker)
     }
@@ -109,23 +111,19 @@ impl<T, E> TaskHandle<T, E> {
         self.call.as_ref().is_none_or(|call| call.status() == Status::Done)
     }
 
-    /// Cancels the call, if it has not begun.
+    /// Cancels the call, if it waits: in the queue, or for its delay, its key or a retry.
     ///
-    /// True means that the body will never run: its room in the queue is free, and its arguments
+    /// True means that the body will not run from now on: its room in the queue is free, and its arguments
     /// are dropped. False means that the call has ended or is running. A running body then sees
-    /// [`is_cancelled`](crate::is_cancelled), and its result still arrives.
+    /// [`is_cancelled`](crate::is_cancelled), its result still arrives, and it is not retried.
     pub fn cancel(&self) -> bool {
         let Some(call) = &self.call else { return false };
-        let cancelled = lifecycle::cancel_queued(&call.share());
-        if !cancelled {
-            call.request_cancel();
-        }
-        cancelled || call.was_refused() && call.error_kind() == Some(TaskErrorKind::Cancelled)
+        lifecycle::cancel(&call.share()) || call.was_refused() && call.error_kind() == Some(TaskErrorKind::Cancelled)
     }
 
     /// Stops the call as soon as that is possible. It does not wait.
     ///
-    /// - A queued call is [cancelled](Self::cancel).
+    /// - A call that waits is [cancelled](Self::cancel).
     /// - A running `async` body is dropped at its next await. Its destructors run first, in its
     ///   span and decorators, and then the call ends as [`Cancelled`](TaskErrorKind::Cancelled).
     /// - A running plain body cannot be interrupted. It sees [`is_cancelled`](crate::is_cancelled),
@@ -143,7 +141,7 @@ impl<T, E> TaskHandle<T, E> {
     /// ```
     pub fn abort(&self) {
         if let Some(call) = self.call.as_ref().map(JoinRef::share)
-            && !lifecycle::cancel_queued(&call)
+            && !lifecycle::cancel(&call)
         {
             lifecycle::abort_running(&call);
         }
@@ -184,6 +182,13 @@ impl<T, E> TaskHandle<T, E> {
         let engine = self.call.as_ref().and_then(|call| engine::find(call.executor_id()));
         let executor = engine.map(|engine| engine.name().clone()).unwrap_or_default();
         TaskError::new(TaskErrorKind::TimedOut, &executor, "the call had not ended when time ran out")
+    }
+}
+
+#[inline]
+fn skip_pauses_in_tests(call: &Header, waker: &Waker) {
+    if Inherited::current().scope.is_some() {
+        virtual_time::skip_pauses_before(call, waker);
     }
 }
 

@@ -45,6 +45,7 @@ impl fmt::Display for ExecutorSnapshot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Stats { pool_size, active, queued, .. } = self.stats;
         write!(f, "executor `{}`: {pool_size} threads, {active} active, {queued} queued", self.name)?;
+        self.stats.held().try_for_each(|held| write!(f, ", {held}"))?;
         self.running.iter().try_for_each(|task| write!(f, "\n  {task}"))
     }
 }

@@ -6,11 +6,12 @@ use std::time::{Duration, Instant};
 
 use crate::engine::{Engine, Progress};
 use crate::origin::Origin;
+use crate::task::Hold;
 
 /// An executor's gauges, and its counts, which never fall.
 ///
 /// Each call that has ended is in exactly one of `completed`, `ran_on_caller`, `rejected`,
-/// `discarded` and `cancelled`.
+/// `discarded` and `cancelled`. A call that began on its caller and was retried is in two.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
@@ -23,17 +24,25 @@ pub struct Stats {
     pub active: usize,
     /// The number of calls that wait in the queue.
     pub queued: usize,
+    /// The number of delayed calls that are not queued yet.
+    pub delayed: usize,
+    /// The number of calls in the pause before a retry.
+    pub awaiting_retry: usize,
+    /// The number of calls that wait for an earlier call with their key.
+    pub awaiting_key: usize,
     /// How many more calls may wait; `None` for an unbounded queue.
     pub remaining_capacity: Option<usize>,
     /// The calls that began on the executor and have ended, also those that failed or were aborted.
     pub completed: u64,
     /// The calls that ran, here or on their caller, and panicked or returned `Err`.
     pub failed: u64,
+    /// The attempts that were not their call's first.
+    pub retried: u64,
     /// The calls refused because the executor was full, shut down or without a thread.
     pub rejected: u64,
     /// The calls dropped by a discard policy, or from the queue by a shutdown.
     pub discarded: u64,
-    /// The calls cancelled before they began.
+    /// The calls cancelled while they waited.
     pub cancelled: u64,
     /// The calls that ran on their caller because the executor was full.
     pub ran_on_caller: u64,
@@ -42,6 +51,16 @@ pub struct Stats {
 }
 
 impl Stats {
+    /// Describes each kind of held call that there is.
+    pub(crate) fn held(&self) -> impl Iterator<Item = String> {
+        let kinds = [
+            (self.delayed, "delayed"),
+            (self.awaiting_retry, "awaiting a retry"),
+            (self.awaiting_key, "awaiting a key"),
+        ];
+        kinds.into_iter().filter(|(count, _)| *count > 0).map(|(count, kind)| format!("{count} {kind}"))
+    }
+
     pub(crate) fn of(engine: &Engine) -> Self {
         engine.read(|state| {
             let (load, threads) = (state.load(), engine.backend().thread_stats(state));
@@ -51,8 +70,12 @@ impl Stats {
                 largest_pool_size: threads.largest.max(threads.threads),
                 active,
                 queued,
-                remaining_capacity: state.config().queue_capacity.limit().map(|limit| limit.saturating_sub(queued)),
-                completed: load.completed,
+                remaining_capacity: state.remaining_capacity(load),
+                delayed: state.deferred().count(Hold::Delay).all,
+                awaiting_retry: state.deferred().count(Hold::Retry).all,
+                awaiting_key: state.deferred().count(Hold::Key).all,
+                retried: outcomes.retried,
+                completed: state.completed_calls(load) + outcomes.given_up,
                 failed: outcomes.failed,
                 rejected: outcomes.rejected,
                 discarded: outcomes.discarded,

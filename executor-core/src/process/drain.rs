@@ -9,14 +9,13 @@ use super::report::{DrainLog, LOG_LIMIT, ShutdownReport, is_idle, what_is_left};
 use super::stuck_in_exit;
 use super::watchdog::{TICK, run_with_watchdog};
 use crate::current::CurrentTask;
-use crate::engine::{Condition, Engine, Excuse, Phase, State, Waiter};
+use crate::engine::{Condition, Engine, Excuse, Phase, Waiter};
 use crate::exit_state::{self, StoppedThread};
 use crate::ids::ExecutorId;
 use crate::lifecycle;
 use crate::observe::Stats;
 use crate::sys::park::{Deadline, Parker};
 use crate::sys::stall::Stall;
-use crate::task::Arrival;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(3);
 pub(super) const STALL_LIMIT: Duration = Duration::from_secs(30);
@@ -127,10 +126,13 @@ impl Drain {
         let timeout = engine.read(|state| state.config().shutdown_timeout);
         let deadline = timeout.and_then(|timeout| self.began.checked_add(timeout));
         self.deadlines.insert(engine.id(), deadline.map_or(Deadline::Never, Deadline::At));
+        let ends_held_calls = engine.read(|state| state.deferred().has_calls_beyond(state.drain_window()));
         match lifecycle::configured_phase(engine, Phase::Draining) {
-            Phase::Draining => CurrentTask::run_as_library(|| lifecycle::advance_to(engine, Phase::Draining)),
+            Phase::Draining if !ends_held_calls => {
+                CurrentTask::run_as_library(|| lifecycle::advance_to(engine, Phase::Draining))
+            }
             phase => {
-                self.report.add_dropped_queue(engine);
+                self.report.add_dropped_calls(engine, ends_held_calls);
                 self.stop(std::slice::from_ref(engine), phase);
             }
         }
@@ -167,7 +169,7 @@ impl Drain {
             if !run_with_watchdog(
                 move || lifecycle::advance_to(&stopping, phase),
                 limit,
-                || Stats::of(engine).discarded,
+                || progress_of(std::slice::from_ref(engine)),
             ) {
                 self.log.warn(vec![format!(
                     "a failure handler or destructor is stuck, so the calls left on executor `{}` are not all reported",
@@ -215,23 +217,16 @@ fn await_termination(engine: &Arc<Engine>, deadline: Deadline) -> bool {
     true
 }
 
-/// It changes whenever a call ends.
+/// It changes whenever a call ends or is retried.
 fn progress_of(engines: &[Arc<Engine>]) -> Vec<(u64, usize)> {
     let progress = |engine: &Arc<Engine>| {
-        let Stats { completed, ran_on_caller, discarded, .. } = Stats::of(engine);
-        (completed + ran_on_caller + discarded, engine.read(|state| state.slots().broker_activities()))
+        let Stats { completed, ran_on_caller, discarded, retried, .. } = Stats::of(engine);
+        (completed + ran_on_caller + discarded + retried, engine.read(|state| state.slots().broker_activities()))
     };
     engines.iter().map(progress).collect()
 }
 
 /// It changes whenever an early call ends, and late calls have no effect on it.
 fn early_progress_of(engines: &[Arc<Engine>]) -> Vec<u64> {
-    let ended = |state: &State| {
-        let load = state.load();
-        let waiting = load.waiting.saturating_sub(state.queue().counts(0).late_waiting);
-        let running = state.slots().running_calls().filter(|call| call.arrival == Arrival::Early).count();
-        let left = (waiting + running) as u64;
-        (left > 0).then(|| (load.admitted - load.late_admitted).saturating_sub(left))
-    };
-    engines.iter().filter_map(|engine| engine.read(ended)).collect()
+    engines.iter().filter_map(|engine| engine.read(|state| state.load().early_progress())).collect()
 }

@@ -5,27 +5,46 @@ use std::task::{Poll, Waker};
 
 use crate::context::Inherited;
 use crate::current::{self, CurrentTask};
-use crate::engine::{self, Condition, Engine, Excuse, Waiter};
+use crate::engine::{self, Condition, Engine, Excuse, State, Waiter};
 use crate::sys::fork;
 use crate::sys::park::Deadline;
+use crate::virtual_time;
 
 /// Waits for a condition to hold on several executors at once.
 pub(super) struct AllIdle {
     condition: Condition,
     /// The executor that was last found busy.
     waiter: Option<Waiter>,
+    /// In a test scope, the wait for the moment at which to skip a pause.
+    quiet: Option<Box<Self>>,
 }
 
 impl AllIdle {
     pub(super) fn new(condition: Condition) -> Self {
-        Self { condition, waiter: None }
+        Self { condition, waiter: None, quiet: None }
     }
 
     /// If the condition does not hold, `waker` fires when that may have changed.
-    ///
+    pub(super) fn poll(&mut self, engines: impl Fn() -> Vec<Arc<Engine>>, waker: &Waker) -> bool {
+        self.skip_pauses(&engines, waker);
+        self.holds(&engines, waker)
+    }
+
+    /// Moves a test scope's clock whenever only time can bring its executors further.
+    fn skip_pauses(&mut self, engines: &impl Fn() -> Vec<Arc<Engine>>, waker: &Waker) {
+        let in_scopes = || engines().into_iter().filter(|engine| engine.scope().is_some()).collect::<Vec<_>>();
+        let end_of_pause = |engine: &Arc<Engine>| Some((engine.read(State::end_of_next_pause)?, engine.scope()?));
+        while !in_scopes().is_empty()
+            && self.quiet.get_or_insert_with(|| Self::new(Condition::Quiet).into()).holds(&in_scopes, waker)
+            && let Some((end, scope)) = in_scopes().iter().filter_map(end_of_pause).min()
+        {
+            virtual_time::skip_to(scope, end);
+        }
+    }
+
     /// One pass is not enough: a task may call an executor that has been passed, and then end. Two
     /// passes with no call admitted in between are.
-    pub(super) fn poll(&mut self, engines: impl Fn() -> Vec<Arc<Engine>>, waker: &Waker) -> bool {
+    fn holds(&mut self, engines: &impl Fn() -> Vec<Arc<Engine>>, waker: &Waker) -> bool {
         let mut poll = |engine: &Arc<Engine>| {
             Some((engine.id(), self.waiter.insert(Waiter::new(engine, self.condition)).poll(waker)?))
         };
@@ -55,8 +74,8 @@ fn idle_poller() -> impl FnMut(&Waker) -> bool {
     }
 }
 
-/// Blocks until every executor is idle, follow-up calls included. It closes nothing, and ends no
-/// pause. Called from a task, it does not wait for that task.
+/// Blocks until every executor is idle, follow-up calls and retries included. It closes nothing, ends no
+/// pause, and does not wait for a delayed call that is not yet due. Called from a task, it does not wait for that task.
 ///
 /// To stop a program, call [`shutdown`](crate::shutdown) instead. `drain` tells no task to stop,
 /// and does not return while calls keep coming.

@@ -38,8 +38,11 @@ impl ShutdownReport {
         self.has_given_up
     }
 
-    pub(super) fn add_dropped_queue(&mut self, engine: &Engine) {
-        self.unfinished.extend(Some(ExecutorSnapshot::of(engine)).filter(|executor| executor.stats.queued > 0));
+    pub(super) fn add_dropped_calls(&mut self, engine: &Engine, ends_held_calls: bool) {
+        let snapshot = ExecutorSnapshot::of(engine);
+        if ends_held_calls || snapshot.stats.queued > 0 || snapshot.stats.held().next().is_some() {
+            self.unfinished.push(snapshot);
+        }
     }
 
     pub(crate) fn add_unless_idle(&mut self, engine: &Engine) {
@@ -73,7 +76,8 @@ fn summary(executor: &ExecutorSnapshot) -> String {
     };
     let names: String = counts.values().take(NAMES_SHOWN).map(name).collect();
     let more = if counts.len() > NAMES_SHOWN { "; and others" } else { "" };
-    format!("{} queued, {} running{names}{more}", executor.stats.queued, executor.running.len())
+    let held: String = executor.stats.held().map(|held| format!(", {held}")).collect();
+    format!("{} queued{held}, {} running{names}{more}", executor.stats.queued, executor.running.len())
 }
 
 pub(super) fn what_is_left(engine: &Engine) -> String {

@@ -12,14 +12,8 @@ use crate::sys::unwind::contain;
 /// How often to look for what sends no wake-up, such as a stall.
 pub(super) const TICK: Duration = Duration::from_millis(200);
 
-/// Runs `work` on a new thread, or here if none can be started.
 pub(super) fn spawn_or_run(work: impl FnOnce() + Send + 'static) {
-    let (sender, receiver) = crossbeam_channel::bounded(1);
-    drop(sender.send(work));
-    let run = move || receiver.try_recv().into_iter().for_each(|work| work());
-    if std::thread::Builder::new().name("offhand-drain".into()).spawn(run.clone()).is_err() {
-        run();
-    }
+    crate::sys::spawn_or_run("offhand-drain", work);
 }
 
 /// Runs `work` on a thread of its own, because it may need a lock that is held for good, or write

@@ -1,9 +1,10 @@
 //! The work around a remote call that a drain has to wait for.
 
 use crate::admission;
+use crate::context::current_delay;
 use crate::current::CurrentTask;
 use crate::engine::{self, Activity};
-use crate::error::TaskError;
+use crate::error::{TaskError, TaskErrorKind};
 use crate::executor::Executor;
 use crate::task::Arrival;
 
@@ -18,9 +19,13 @@ pub struct ActivityGuard(pub(super) engine::ActivityGuard);
 /// Begins work under the rules for a new call. On the main thread, during a signal's drain, it never returns.
 ///
 /// # Errors
-/// If the executor takes no more calls.
+/// If the executor takes no more calls, or the call is delayed.
 pub fn begin_call(executor: &Executor) -> Result<ActivityGuard, TaskError> {
     let engine = executor.engine();
+    if current_delay().is_some() {
+        let reason = "its broker cannot delay a call; make the call from a delayed task that is not `remote`";
+        return Err(TaskError::new(TaskErrorKind::Unavailable, engine.name(), reason));
+    }
     admission::begin_activity(engine).map(ActivityGuard).map_err(|refusal| refusal.into_error(engine.name()))
 }
 

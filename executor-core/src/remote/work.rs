@@ -11,7 +11,7 @@ use crate::executor::Executor;
 use crate::handle::TaskHandle;
 use crate::setup::Site;
 use crate::shape::{ResultFuture, ReturnShape, result_closure};
-use crate::task::{self, Claim, JoinRef, TaskRef};
+use crate::task::{self, CallOptions, Claim, JoinRef, TaskRef};
 
 /// A remote task's body that is ready to run in this process, bypassing the executor's usual admission.
 pub struct Work<'a, T, E> {
@@ -43,7 +43,8 @@ impl<'a, T: Send + 'static, E: Send + 'static> Work<'a, T, E> {
     }
 
     /// Queues a call that came from a broker, whatever the capacity, also during a drain.
-    pub fn deliver(self) -> TaskHandle<T, E> {
+    pub fn deliver(self, earlier_attempts: u32) -> TaskHandle<T, E> {
+        self.cell.0.set_options(CallOptions::after_attempts(earlier_attempts));
         CurrentTask::run_as_library(|| self.start(None, admission::call_past_bound))
     }
 

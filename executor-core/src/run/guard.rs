@@ -1,14 +1,20 @@
 //! A call that runs anywhere but on a pool's worker.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use super::body::{conclude, run_to_end};
-use crate::current::{CurrentTask, ThreadUse};
+use super::body::{conclude, end_attempt, hold_for_retry, run_to_end};
+use crate::current::{self, CurrentTask, ThreadUse};
 use crate::engine::{CallFrame, Engine, Lender, Progress, Role, RunKey, State};
 use crate::error::{TaskError, TaskErrorKind};
 use crate::sys::os::OsThread;
+use crate::sys::park::Deadline;
 use crate::sys::runtime;
-use crate::task::{BodyKind, Claim};
+use crate::task::{BodyKind, Claim, Stage};
+use crate::virtual_time;
+
+/// How often a caller that waits for its own retry looks whether the executor has stopped.
+const RECHECK_INTERVAL: Duration = Duration::from_millis(100);
 
 /// It keeps the call on the executor's books from its start to its end. If it is dropped before
 /// the body has ended, the call fails as `Unavailable`.
@@ -74,8 +80,23 @@ impl RunGuard {
         let arrival = self.parts().1.arrival();
         let mut task = CurrentTask::on_caller(&self.engine, self.frame.clone(), arrival);
         let borrowed = &mut task;
-        self.on_this_thread(move |guard| borrowed.enter(|| guard.run_body(borrowed)));
+        self.on_this_thread(move |guard| borrowed.enter(|| guard.run_attempts_on_caller(borrowed)));
         task.enter(|| self.conclude(&task, || ()));
+    }
+
+    /// An inline executor has no thread for a later attempt, so its caller sits out the pauses.
+    fn run_attempts_on_caller(&mut self, task: &CurrentTask) {
+        self.run_body(task);
+        let is_inline = self.frame.role == Role::Slot;
+        let (engine, claim) = self.parts();
+        while is_inline && claim.stage() == Stage::AttemptFailed {
+            let pause = claim.options().and_then(|options| options.next_pause());
+            if pause.inspect(|pause| end_attempt(claim, *pause)).is_some_and(|pause| sit_out(engine, pause)) {
+                run_to_end(engine, claim, task);
+            } else {
+                engine.outcomes().give_up(claim);
+            }
+        }
     }
 
     /// If `work` needs a helper thread and gets none, the body is still there when the call is concluded.
@@ -92,13 +113,24 @@ impl RunGuard {
     /// Publishes the outcome, and passes the slot on.
     pub(crate) fn conclude(&mut self, task: &CurrentTask, on_release: impl FnOnce()) {
         let Some(mut claim) = self.claim.take() else { return };
+        if claim.stage() == Stage::AttemptFailed {
+            let id = claim.id();
+            match hold_for_retry(&self.engine, claim, task, |state| state.advance_call(&self.key, Progress::Idle)) {
+                Err(given_up) => claim = given_up,
+                Ok(()) => {
+                    on_release();
+                    self.lender.iter().for_each(|lender| lender.take_back(id));
+                    return self.pass_slot_on(true);
+                }
+            }
+        }
         if claim.has_body() {
             let reason = "the task was dropped unfinished: it had no thread, or nothing could wake it";
             claim.fail(TaskError::new(TaskErrorKind::Unavailable, self.engine.name(), reason));
             self.engine.outcomes().note_failure(&mut claim);
         }
         let (id, mut on_release, mut has_backlog) = (claim.id(), Some(on_release), false);
-        conclude(claim, task, |progress: Progress| {
+        conclude(&self.engine, claim, task, |progress: Progress| {
             has_backlog = self.engine.update(|state| {
                 state.advance_call(&self.key, progress);
                 state.queue().has_entries()
@@ -108,6 +140,10 @@ impl RunGuard {
                 self.lender.iter().for_each(|lender| lender.take_back(id));
             }
         });
+        self.pass_slot_on(has_backlog);
+    }
+
+    fn pass_slot_on(&mut self, has_backlog: bool) {
         if let Some(lender) = self.lender.take() {
             lender.lend_next();
         }
@@ -115,6 +151,20 @@ impl RunGuard {
             self.engine.backend().dispatch(&self.engine);
         }
     }
+}
+
+/// False if the executor stops, or begins a drain that would not wait so long.
+fn sit_out(engine: &Engine, pause: Duration) -> bool {
+    let clock = engine.read(|state| state.deferred().clock().clone());
+    let end = clock.now() + pause;
+    while engine.read(|state| state.may_retry_after(pause)) {
+        engine.scope().into_iter().for_each(|scope| virtual_time::skip_to(scope, end));
+        if clock.now() >= end {
+            return true;
+        }
+        current::wait(clock.deadline(end).min(Deadline::after(RECHECK_INTERVAL)), |_| false);
+    }
+    false
 }
 
 impl Drop for RunGuard {

@@ -58,6 +58,14 @@ pub trait ExternalSettings: Any + Send + Sync {
     /// Overrides the customized definitions, and adds problems, before the plan is checked.
     fn apply(&self, _plan: &mut Plan) {}
 
+    /// The value of a placeholder's `key`, which a task of `executor` needs.
+    ///
+    /// # Errors
+    /// Why the value cannot be read. The message does not quote it.
+    fn value(&self, _executor: &str, _key: &str) -> Result<Option<String>, String> {
+        Ok(None)
+    }
+
     /// Contacts the servers that the settings name, and returns what they refuse, such as a password.
     /// Only an explicit start without other problems calls this, so a test scope contacts no server.
     fn check_servers(&self) -> Vec<Problem> {

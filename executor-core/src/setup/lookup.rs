@@ -4,6 +4,7 @@ use std::panic::Location;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::plan::cite;
+use super::registry::Registry;
 use super::scope;
 use super::startup::registry;
 use crate::context::Inherited;
@@ -12,14 +13,26 @@ use crate::executor::{Executor, ExecutorBuilder, SetupError};
 
 /// Finds the executor called `name`. `first_user` describes the caller, in case this look-up starts the executors.
 pub(super) fn look_up(name: &str, first_user: impl FnOnce() -> String) -> Result<Executor, TaskError> {
+    let is_real = !scope::in_test_scope();
+    with_registry(name, first_user, |registry| {
+        if is_real { registry.get_for_call(name) } else { registry.get(name) }.cloned()
+    })
+}
+
+/// Calls `look` with the registry in which this thread's calls would find the executor called `name`.
+pub(super) fn with_registry<T>(
+    name: &str,
+    first_user: impl FnOnce() -> String,
+    look: impl FnOnce(&Registry) -> Result<T, TaskError>,
+) -> Result<T, TaskError> {
     if scope::in_test_scope() {
         let has_ended = || TaskError::new(TaskErrorKind::ShutDown, &name.into(), "the call's test scope has ended");
-        return scope::current().ok_or_else(has_ended)?.get(name).cloned();
+        return look(&*scope::current().ok_or_else(has_ended)?);
     }
     let reason = "it was used while the executors were being set up; move the call out of the set-up code";
     let registry =
         registry(first_user).ok_or_else(|| TaskError::new(TaskErrorKind::Unavailable, &name.into(), reason))?;
-    registry.get_for_call(name).cloned()
+    look(registry)
 }
 
 impl Executor {

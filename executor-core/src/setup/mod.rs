@@ -1,6 +1,7 @@
 //! From declarations in the source to running, named executors.
 
 mod background;
+mod call;
 mod configurer;
 mod entries;
 mod lookup;
@@ -9,15 +10,18 @@ mod registry;
 mod reminder;
 mod scope;
 mod site;
+mod site_options;
 mod startup;
 
 pub use background::{exit_unstarted, serve, start_background};
+pub use call::{CallSite, WithOptions, call, call_async, call_retrying, call_retrying_async};
 pub use configurer::AsyncConfigurer;
 pub use entries::{ConfigurerEntry, ExecutorEntry, ExternalSettings, SettingsLoader, SiteEntry};
 pub use plan::{Definition, Plan};
 pub use registry::Registry;
 pub use scope::{TestScope, in_test_scope, test_scope};
-pub use site::{Site, call, call_async};
+pub use site::Site;
+pub use site_options::{RetryOptions, SiteOptions};
 pub use startup::{Startup, registry};
 
 /// The name of the executor that a bare `#[async_task]` runs on.

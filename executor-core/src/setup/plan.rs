@@ -161,6 +161,8 @@ impl Plan {
         }
         for site in &self.sites {
             let (task, name) = (site.origin(), site.executor());
+            let faults = site.read_policy(&*self.external).err().into_iter().flatten();
+            self.problems.extend(faults.map(|fault| problem_of(name, format!("{task} has {fault}"))));
             let message = match self.definitions.get(name).map(|definition| definition.builder.options.kind) {
                 None => format!("{task} names an unknown executor: {}", self.explain_unknown(name)),
                 Some(Some(Kind::Lightweight)) if site.body() == BodyKind::Plain => format!(

@@ -14,11 +14,13 @@ use super::startup::{STARTED, process_handler};
 use crate::config::{Kind, Options};
 use crate::context::{Inherited, RuntimeLink};
 use crate::engine::{self, Condition, Engine, Waiter};
-use crate::failure::{Handler, TaskFailure};
+use crate::failure::{Cause, Handler, TaskFailure};
 use crate::ids::ScopeId;
 use crate::process::{self, Drain, ShutdownReport, StallPolicy};
 use crate::sys::lock;
 use crate::sys::park::{Deadline, Parker};
+use crate::time::Clock;
+use crate::{refusal, virtual_time};
 
 /// How long the end of a scope waits for the executors from `build()`.
 const BUILT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -67,6 +69,14 @@ impl TestScope {
             *options = Options { kind: Some(Kind::Inline), timing: options.timing, ..Options::default() };
         }
         Self::begin(plan)
+    }
+
+    /// Moves the scope's clock forward, and returns when the calls that are due by then have been released.
+    ///
+    /// The clock is real time plus what has been skipped. It decides when delayed calls and retries
+    /// are due, and what the rate limit allows. A `timeout` always takes real time.
+    pub fn advance(&self, duration: Duration) {
+        virtual_time::skip_to(self.id, Clock::of(Some(self.id)).now() + duration);
     }
 
     /// Drains, and hands over the failures that nobody has read, which then count as read.
@@ -153,7 +163,11 @@ impl Drop for TestScope {
         self.outer.install();
         let registry = lock(&SCOPES).remove(&self.id);
         drop(registry);
-        let unread: Vec<_> = lock(&self.unread).take().iter().flatten().map(TaskFailure::to_string).collect();
+        // A test need not wait for every reminder that the code under test has set.
+        let is_not_due =
+            |failure: &TaskFailure| matches!(failure.cause(), Cause::Task(error) if error.reason() == refusal::NOT_DUE);
+        let unread = lock(&self.unread).take().unwrap_or_default();
+        let unread: Vec<_> = unread.iter().filter(|failure| !is_not_due(failure)).map(TaskFailure::to_string).collect();
         let mut complaints = Vec::new();
         if report.has_given_up() {
             complaints.push(format!("calls had not ended when this test scope gave up on them:\n{report}"));

@@ -1,21 +1,21 @@
-//! An `#[async_task]` function, and what its expansion calls.
+//! An `#[async_task]` function.
 
 use std::panic::Location;
 
 use once_cell::sync::OnceCell;
 
+use super::entries::ExternalSettings;
+use super::registry::Registry;
+use super::site_options::{OptionReader, SiteOptions};
 use super::{lookup, scope};
 use crate::admission;
 use crate::context::{Context, Inherited};
 use crate::error::TaskError;
-use crate::error_view::ViewError;
 use crate::executor::Executor;
 use crate::failure::Reporter;
-use crate::handle::TaskHandle;
-use crate::ids::ExecutorId;
 use crate::origin::Origin;
-use crate::shape::{ResultFuture, SendShape, result_closure};
-use crate::task::{self, Arrival, BodyKind, TaskRef};
+use crate::retry::CallPolicy;
+use crate::task::{Arrival, BodyKind, TaskRef};
 
 /// The static that the attribute declares in each `#[async_task]` function.
 pub struct Site {
@@ -24,6 +24,9 @@ pub struct Site {
     body: BodyKind,
     /// Holds only the process's executor. A test scope's executor is never cached, since other tests share this static.
     cache: OnceCell<Executor>,
+    options: Option<&'static SiteOptions>,
+    /// Like `cache`, it holds only what the process's settings make of the options.
+    policy: OnceCell<&'static CallPolicy>,
 }
 
 impl Site {
@@ -33,8 +36,16 @@ impl Site {
         executor: &'static str,
         location: &'static Location<'static>,
         body: BodyKind,
+        options: Option<&'static SiteOptions>,
     ) -> Self {
-        Self { origin: Origin { nested_item: function, location }, executor, body, cache: OnceCell::new() }
+        Self {
+            origin: Origin { nested_item: function, location },
+            executor,
+            body,
+            cache: OnceCell::new(),
+            options,
+            policy: OnceCell::new(),
+        }
     }
 
     /// The function's path.
@@ -60,8 +71,30 @@ impl Site {
         self.body
     }
 
+    pub(super) fn read_policy(&self, settings: &dyn ExternalSettings) -> Result<&'static CallPolicy, Vec<String>> {
+        self.options
+            .map_or(Ok(CallPolicy::NONE), |options| OptionReader::new(settings, self.executor).call_policy(options))
+    }
+
+    /// The policy of this thread's calls. `None` if those are refused.
     #[inline]
-    fn cached(&self) -> Option<&Executor> {
+    pub(super) fn policy(&self) -> Option<&'static CallPolicy> {
+        self.policy.get().copied().filter(|_| Inherited::current().scope.is_none()).or_else(|| self.look_up_policy())
+    }
+
+    #[cold]
+    fn look_up_policy(&self) -> Option<&'static CallPolicy> {
+        let read = |registry: &Registry| Ok(self.read_policy(&**registry.external_settings()));
+        let policy = lookup::with_registry(self.executor, || self.describe_call(), read).ok()?.ok()?;
+        Some(if scope::in_test_scope() { policy } else { self.policy.get_or_init(|| policy) })
+    }
+
+    fn describe_call(&self) -> String {
+        format!("a call to {}", self.origin)
+    }
+
+    #[inline]
+    pub(super) fn cached(&self) -> Option<&Executor> {
         self.cache.get().filter(|_| Inherited::current().scope.is_none())
     }
 
@@ -70,7 +103,7 @@ impl Site {
     /// # Errors
     /// `Unavailable`, with the reason.
     pub fn resolve(&self) -> Result<Executor, TaskError> {
-        let executor = lookup::look_up(self.executor, || format!("a call to {}", self.origin))?;
+        let executor = lookup::look_up(self.executor, || self.describe_call())?;
         if !scope::in_test_scope() {
             self.cache.get_or_init(|| executor.clone());
         }
@@ -95,44 +128,10 @@ impl Site {
     }
 
     #[inline]
-    fn dispatch(&self, executor: Option<&Executor>, task: TaskRef) {
+    pub(super) fn dispatch(&self, executor: Option<&Executor>, task: TaskRef) {
         match executor {
             Some(executor) => admission::call(executor.engine(), task),
             None => self.dispatch_uncached(task),
         }
     }
-}
-
-#[inline]
-fn id_of(executor: Option<&Executor>) -> ExecutorId {
-    executor.map_or(ExecutorId(0), |executor| executor.engine().id())
-}
-
-/// Calls a plain function, whose return type has the shape `S`.
-#[inline]
-pub fn call<S, R, F, V>(site: &'static Site, body: F, view: V) -> TaskHandle<S::Value, S::Error>
-where
-    S: SendShape<R>,
-    R: 'static,
-    F: FnOnce() -> R + Send + 'static,
-    V: ViewError<S::Error>,
-{
-    let executor = site.cached();
-    let (task, call) = task::new_plain(site.origin, id_of(executor), result_closure::<S, R>(body), view);
-    site.dispatch(executor, task);
-    TaskHandle::new(call)
-}
-
-/// Calls an `async fn`, whose return type has the shape `S`.
-#[inline]
-pub fn call_async<S, R, F, V>(site: &'static Site, body: F, view: V) -> TaskHandle<S::Value, S::Error>
-where
-    S: SendShape<R>,
-    F: Future<Output = R> + Send + 'static,
-    V: ViewError<S::Error>,
-{
-    let executor = site.cached();
-    let (task, call) = task::new_async(site.origin, id_of(executor), ResultFuture::<S, F>::new(body), view);
-    site.dispatch(executor, task);
-    TaskHandle::new(call)
 }

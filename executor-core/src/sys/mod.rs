@@ -22,3 +22,13 @@ pub(crate) fn cores() -> usize {
         once_cell::sync::Lazy::new(|| std::thread::available_parallelism().map_or(1, usize::from));
     *CORES
 }
+
+/// Runs `work` on a new thread, or here if none can be started.
+pub(crate) fn spawn_or_run(name: &str, work: impl FnOnce() + Send + 'static) {
+    let (sender, receiver) = crossbeam_channel::bounded(1);
+    drop(sender.send(work));
+    let run = move || receiver.try_recv().into_iter().for_each(|work| work());
+    if std::thread::Builder::new().name(name.into()).spawn(run.clone()).is_err() {
+        run();
+    }
+}

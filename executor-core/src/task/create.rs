@@ -1,6 +1,6 @@
 //! Making a cell.
 
-use super::body::Inspect;
+use super::body::{BodyKind, Inspect};
 use super::header::Header;
 use super::join::JoinRef;
 use super::raw::RawCell;
@@ -10,6 +10,7 @@ use super::task_ref::TaskRef;
 use super::vtable::{Vtable, Vtables};
 use crate::ids::ExecutorId;
 use crate::origin::Origin;
+use crate::retry::Retryable;
 
 /// Makes a cell for a closure. The call counts as queued on `executor`.
 #[inline]
@@ -39,6 +40,23 @@ where
 {
     // SAFETY: as in `new_plain`.
     unsafe { new(const { &Vtables::<Header, F, R, I>::ASYNC }, origin, executor, body) }
+}
+
+/// Makes a cell for a body that can run again. The call counts as queued on `executor`.
+#[inline]
+pub(crate) fn new_retryable<B: Retryable, I: Inspect<B::Output>>(
+    origin: Origin,
+    executor: ExecutorId,
+    kind: BodyKind,
+    body: B,
+    _: I,
+) -> (TaskRef, JoinRef<B::Output>) {
+    let vtable = match kind {
+        BodyKind::Plain => const { &Vtables::<Header, B, _, I>::retryable(BodyKind::Plain) },
+        BodyKind::Async => const { &Vtables::<Header, B, _, I>::retryable(BodyKind::Async) },
+    };
+    // SAFETY: as in `new_plain`.
+    unsafe { new(vtable, origin, executor, body) }
 }
 
 /// Evaluates `$call` with the future `$body`, of type `$type`, boxed if it is large.

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::task::Waker;
 
 use super::body::BodyKind;
+use super::options::{CallOptions, Key};
 use super::recycled_once::RecycledOnce;
 use super::state::{Arrival, StateWord, Status};
 use super::trailer::{ConfirmState, JoinState, Report, Trailer};
@@ -86,6 +87,10 @@ impl Header {
         self.state.request_cancel();
     }
 
+    pub(crate) fn is_cancel_requested(&self) -> bool {
+        self.state.load().is_cancel_requested()
+    }
+
     pub(crate) fn request_abort(&self) {
         self.state.request_abort();
     }
@@ -104,11 +109,33 @@ impl Header {
         if context.is_within_handler() {
             self.join_state().within_handler = true;
         }
-        // A handle may be making the trailer at this moment. If it wins, the context comes back.
-        let trailer = Trailer { context: Mutex::new(Some(context)), ..Trailer::default() };
-        if let Err((winner, ours)) = self.trailer.try_insert(trailer) {
-            *lock(&winner.context) = lock(&ours.context).take();
-        }
+        *lock(&self.trailer().context) = Some(context);
+    }
+
+    /// A handle may be making the trailer at the same moment, and then one of the two is kept.
+    fn trailer(&self) -> &Trailer {
+        let make = || self.trailer.try_insert(Trailer::default()).unwrap_or_else(|(winner, _)| winner);
+        self.trailer.get().unwrap_or_else(make)
+    }
+
+    /// Only the first options count.
+    pub(crate) fn set_options(&self, options: CallOptions) {
+        drop(self.trailer().options.try_insert(options));
+    }
+
+    #[inline]
+    pub(crate) fn options(&self) -> Option<&CallOptions> {
+        self.trailer.get()?.options.get()
+    }
+
+    #[inline]
+    pub(crate) fn key(&self) -> Option<&Key> {
+        self.options()?.key()
+    }
+
+    /// The attempts before the current or last one.
+    pub(super) fn earlier_attempts(&self) -> u32 {
+        self.options().map_or(0, |options| options.attempts().saturating_sub(1))
     }
 
     #[inline]
@@ -117,8 +144,7 @@ impl Header {
     }
 
     pub(super) fn join_state(&self) -> MutexGuard<'_, JoinState> {
-        let make = || self.trailer.try_insert(Trailer::default()).unwrap_or_else(|(winner, _)| winner);
-        lock(self.trailer.get().unwrap_or_else(make).join.get_or_init(Box::default))
+        lock(self.trailer().join.get_or_init(Box::default))
     }
 
     #[inline]

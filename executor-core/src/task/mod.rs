@@ -12,6 +12,7 @@
 
 // Each module uses only those above it.
 mod body;
+mod options;
 mod recycler;
 mod state;
 
@@ -38,14 +39,16 @@ mod models;
 mod tests;
 
 pub use body::BodyKind;
-pub(crate) use claim::{Claim, CurrentCall};
+pub(crate) use claim::{Claim, CurrentCall, EarlyOutcome};
 pub use create::is_bulky;
 #[cfg(test)]
 pub(crate) use create::test_call;
-pub(crate) use create::{new_async, new_plain};
+pub(crate) use create::{new_async, new_plain, new_retryable};
 pub(crate) use header::Header;
 pub(crate) use join::JoinRef;
-pub(crate) use state::{Arrival, Status};
+pub(crate) use options::CallOptions;
+pub use options::Key;
+pub(crate) use state::{Arrival, Hold, Status};
 pub(crate) use task_ref::{TaskRef, Watcher};
 pub(crate) use trailer::{ConfirmState, Report};
 pub(crate) use unread::{print_unread, report_progress, report_unread, report_unread_from_now_on, unread_failures};

@@ -82,7 +82,7 @@ impl RawCell {
                 let returned = unsafe { (vtable.take_error)(output.take()?) }?;
                 Some(FailureDetail::of_erased(returned, vtable.view_error))
             });
-            if let Some(detail) = detail {
+            if let Some(detail) = detail.map(|detail| detail.with_earlier_attempts(self.header().earlier_attempts())) {
                 Report { reporter, within_handler: join.within_handler, origin, detail }.deliver_in(&join.span);
             }
         }

@@ -68,6 +68,12 @@ impl<T> RecycledOnce<T> {
     }
 }
 
+impl<T> Default for RecycledOnce<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl<T> Drop for RecycledOnce<T> {
     fn drop(&mut self) {
         // SAFETY: nobody else can reach the value any more.

@@ -17,17 +17,29 @@ const ABORT_REQUESTED: u32 = 1 << 5;
 const LATE: u32 = 1 << 6;
 /// The cell's memory is not the recycler's.
 const ON_HEAP: u32 = 1 << 7;
+/// These two bits are zero, or one more than a [`Hold`]. They are set only with `CLAIMED`, and then no claim exists.
+const HELD: u32 = 0b11 << HELD_SHIFT;
+const HELD_SHIFT: u32 = 8;
 /// The `JoinRef` exists.
-const HANDLE: u32 = 1 << 8;
+const HANDLE: u32 = 1 << 10;
 /// The rest of the word counts the `TaskRef`s and the claim.
-const REF: u32 = 1 << 9;
+const REF: u32 = 1 << 11;
 const OWNERS: u32 = !(HANDLE - 1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Status {
     Queued,
+    Held(Hold),
     Running,
     Done,
+}
+
+/// What a call waits for that is accepted and may not be queued yet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Hold {
+    Delay,
+    Retry,
+    Key,
 }
 
 /// Whether a call keeps a drain open to calls from outside.
@@ -70,9 +82,14 @@ impl Snapshot {
     pub(super) fn status(self) -> Status {
         match self.0 & (CLAIMED | DONE) {
             0 => Status::Queued,
-            CLAIMED => Status::Running,
+            CLAIMED => self.hold().map_or(Status::Running, Status::Held),
             _ => Status::Done,
         }
+    }
+
+    #[inline]
+    fn hold(self) -> Option<Hold> {
+        [None, Some(Hold::Delay), Some(Hold::Retry), Some(Hold::Key)][((self.0 & HELD) >> HELD_SHIFT) as usize]
     }
 
     #[inline]
@@ -154,6 +171,16 @@ impl StateWord {
 
     pub(super) fn unclaim(&self) {
         self.0.fetch_and(!CLAIMED, Release);
+    }
+
+    /// For the claim, which ends with this.
+    pub(super) fn hold(&self, hold: Hold) {
+        self.0.fetch_or((hold as u32 + 1) << HELD_SHIFT, AcqRel);
+    }
+
+    /// Whoever gets `Some` has the claim again.
+    pub(super) fn unhold(&self) -> Option<Hold> {
+        Snapshot(self.0.fetch_and(!HELD, AcqRel)).hold()
     }
 
     pub(super) fn set_arrival(&self, arrival: Arrival) {

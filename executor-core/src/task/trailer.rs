@@ -6,6 +6,8 @@ use std::task::Waker;
 use once_cell::race::OnceBox;
 use slab::Slab;
 
+use super::options::CallOptions;
+use super::recycled_once::RecycledOnce;
 use crate::context::{CallSpan, Context, Inherited};
 use crate::error::TaskError;
 use crate::failure::{FailureDetail, Reporter, TaskFailure};
@@ -26,6 +28,7 @@ pub(crate) enum ConfirmState {
 #[derive(Default)]
 pub(super) struct Trailer {
     pub(super) context: Mutex<Option<Context>>,
+    pub(super) options: RecycledOnce<CallOptions>,
     pub(super) join: OnceBox<Mutex<JoinState>>,
 }
 

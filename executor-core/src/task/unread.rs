@@ -100,6 +100,7 @@ fn take_report(task: &TaskRef) -> Option<(Report, CallSpan)> {
         }
         None => return None,
     };
+    let detail = FailureDetail::with_earlier_attempts(detail, task.earlier_attempts());
     let (within_handler, span) = (join.within_handler, std::mem::take(&mut join.span));
     Some((Report { reporter, within_handler, origin: task.origin(), detail }, span))
 }

@@ -10,6 +10,7 @@ use std::task::{Context, Poll};
 use super::body::{BodyKind, Inspect};
 use super::recycler::BlockLayout;
 use crate::error_view::{ErasedView, ErrorView};
+use crate::retry::Retryable;
 
 /// What a cell's payload holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +23,17 @@ pub(crate) enum Stage {
     /// An output that is an `Err`.
     ErrOutput,
     Empty,
+    /// It holds a body whose attempt has failed, and that can run again. Nothing in it is pinned.
+    AttemptFailed,
+    /// It is empty, and somebody else has the right to publish the outcome.
+    Disowned,
+}
+
+/// What only a body that can run again offers. Each function needs a payload that holds that body.
+pub(super) struct RetryVtable {
+    pub(super) drop_attempt: unsafe fn(NonNull<u8>),
+    /// Replaces the body by its last failure, if it has one.
+    pub(super) give_up: unsafe fn(NonNull<u8>, &mut Stage),
 }
 
 /// Each function takes the address of a payload that holds what its name says, and that the caller
@@ -39,6 +51,7 @@ pub(super) struct Vtable {
     /// Points to the `Err` of the output, which stays where it is.
     pub(super) error_of: unsafe fn(NonNull<u8>) -> Option<NonNull<dyn Any>>,
     pub(super) view_error: ErasedView,
+    pub(super) retry: Option<RetryVtable>,
 }
 
 #[repr(C)]
@@ -71,6 +84,7 @@ impl<H, F, R, I: Inspect<R>> Vtables<H, F, R, I> {
             take_error: take_error::<R, I>,
             error_of: error_of::<R, I>,
             view_error: view_error::<R, I>,
+            retry: None,
         }
     }
 }
@@ -81,6 +95,46 @@ impl<H, F: FnOnce() -> R, R, I: Inspect<R>> Vtables<H, F, R, I> {
 
 impl<H, F: Future<Output = R>, R, I: Inspect<R>> Vtables<H, F, R, I> {
     pub(super) const ASYNC: Vtable = Self::with(BodyKind::Async, poll::<F, R, I>);
+}
+
+impl<H, B: Retryable, I: Inspect<B::Output>> Vtables<H, B, B::Output, I> {
+    pub(super) const fn retryable(kind: BodyKind) -> Vtable {
+        let retry = RetryVtable { drop_attempt: drop_attempt::<B>, give_up: give_up::<B, I> };
+        Vtable { retry: Some(retry), ..Self::with(kind, attempt::<B, I>) }
+    }
+}
+
+unsafe fn attempt<B: Retryable, I: Inspect<B::Output>>(payload: NonNull<u8>, stage: &mut Stage, cx: &mut Context<'_>) {
+    *stage = Stage::Suspended;
+    // SAFETY: the payload holds a `B`.
+    match unsafe { payload.cast::<B>().as_mut() }.poll_attempt(cx) {
+        Poll::Pending => {}
+        Poll::Ready(None) => *stage = Stage::AttemptFailed,
+        // SAFETY: the body is still there.
+        Poll::Ready(Some(output)) => unsafe { replace_body::<B, _, I>(payload, output, stage) },
+    }
+}
+
+unsafe fn drop_attempt<B: Retryable>(payload: NonNull<u8>) {
+    // SAFETY: the payload holds a `B`.
+    unsafe { payload.cast::<B>().as_mut() }.drop_attempt();
+}
+
+unsafe fn give_up<B: Retryable, I: Inspect<B::Output>>(payload: NonNull<u8>, stage: &mut Stage) {
+    // SAFETY: the payload holds a `B`.
+    if let Some(failure) = unsafe { payload.cast::<B>().as_mut() }.take_last_failure() {
+        // SAFETY: the body is still there.
+        unsafe { replace_body::<B, _, I>(payload, failure, stage) }
+    }
+}
+
+unsafe fn replace_body<F, R, I: Inspect<R>>(payload: NonNull<u8>, output: R, stage: &mut Stage) {
+    *stage = Stage::Empty;
+    // SAFETY: the payload holds an `F`, which is dropped once, as the stage says. It then fits an `R`.
+    unsafe {
+        drop_payload::<F>(payload);
+        store::<R, I>(payload, output, stage);
+    }
 }
 
 fn view_error<R, I: Inspect<R>>(error: &dyn Any) -> ErrorView<'_> {
@@ -99,12 +153,8 @@ unsafe fn poll<F: Future<Output = R>, R, I: Inspect<R>>(payload: NonNull<u8>, st
     *stage = Stage::Suspended;
     // SAFETY: the payload holds an `F`, which is never moved, and is dropped in place.
     if let Poll::Ready(output) = unsafe { Pin::new_unchecked(payload.cast::<F>().as_mut()) }.poll(cx) {
-        *stage = Stage::Empty;
-        // SAFETY: the future is dropped once, as the stage says; the payload then fits an `R`.
-        unsafe {
-            drop_payload::<F>(payload);
-            store::<R, I>(payload, output, stage);
-        }
+        // SAFETY: the future is still there.
+        unsafe { replace_body::<F, R, I>(payload, output, stage) }
     }
 }
 

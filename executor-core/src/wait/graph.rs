@@ -26,6 +26,16 @@ pub(crate) trait AwaitedCalls: Send + Sync {
 
     /// Whether the task could run one of the calls on a stand-in.
     fn can_lend(&self) -> bool;
+
+    /// A quick guess at `waits_for_key`. It is never false if that is, or could become, true.
+    fn may_wait_for_key(&self) -> bool {
+        false
+    }
+
+    /// Whether one of the calls waits for its key. If nothing else breaks a cycle, that call has to fail.
+    fn waits_for_key(&self) -> bool {
+        false
+    }
 }
 
 /// What the graph needs to know about executors.
@@ -79,32 +89,42 @@ pub(super) enum Verdict {
 pub(super) struct WaitGraph {
     waits: BTreeMap<TaskId, Wait>,
     slot_holders: BTreeMap<ExecutorId, BTreeSet<TaskId>>,
+    /// The tasks that may wait for a key.
+    key_waiters: BTreeSet<TaskId>,
 }
 
 impl WaitGraph {
     pub(super) const fn new() -> Self {
-        Self { waits: BTreeMap::new(), slot_holders: BTreeMap::new() }
+        Self { waits: BTreeMap::new(), slot_holders: BTreeMap::new(), key_waiters: BTreeSet::new() }
     }
 
     pub(super) fn insert(&mut self, task: TaskId, wait: Wait, executors: &impl Executors) -> Verdict {
         if let Some(executor) = wait.slot_of {
             self.slot_holders.entry(executor).or_default().insert(task);
         }
+        if matches!(&wait.blocker, Blocker::Calls(calls) if calls.may_wait_for_key()) {
+            self.key_waiters.insert(task);
+        }
         self.waits.insert(task, wait);
         let finding =
             if self.may_close_cycle(task, executors) { self.search(task, executors) } else { Finding::NoCycle };
         let can_break = |task: &TaskId| self.waits[task].blocker.can_break_cycle();
+        let waits_for_key =
+            |task: &TaskId| matches!(&self.waits[task].blocker, Blocker::Calls(calls) if calls.waits_for_key());
         let to_wake = match finding {
             Finding::NoCycle => Vec::new(),
             Finding::RoomFor(other) => vec![other],
             Finding::Cycle(_) if can_break(&task) => return Verdict::Deadlock(self.remove(task)),
-            Finding::Cycle(members) => members.into_iter().filter(can_break).collect(),
+            Finding::Cycle(members) if members.iter().any(can_break) => members.into_iter().filter(can_break).collect(),
+            Finding::Cycle(_) if waits_for_key(&task) => return Verdict::Deadlock(self.remove(task)),
+            Finding::Cycle(members) => members.into_iter().filter(waits_for_key).collect(),
         };
         Verdict::Wait { wake: self.wakers_of(&to_wake) }
     }
 
     pub(super) fn remove(&mut self, task: TaskId) -> Option<Wait> {
         let wait = self.waits.remove(&task)?;
+        self.key_waiters.remove(&task);
         if let Some(executor) = wait.slot_of
             && self.slot_holders.get_mut(&executor).is_some_and(|tasks| tasks.remove(&task) && tasks.is_empty())
         {
@@ -122,7 +142,7 @@ impl WaitGraph {
     }
 
     /// Spares a long chain of waits a search at each link, which would take quadratic time.
-    /// A cycle that a task can break passes through a blocked executor or a wait for a stand-in.
+    /// A cycle that a task can break passes through a blocked executor, or a wait for a stand-in or a key.
     fn may_close_cycle(&self, task: TaskId, executors: &impl Executors) -> bool {
         let blocker = &self.waits[&task].blocker;
         let is_waiting = |target| match target {
@@ -130,7 +150,8 @@ impl WaitGraph {
             Target::Queue(executor) => self.slot_holders.contains_key(&executor),
         };
         let is_any_blocked = || self.slot_holders.iter().any(|(id, tasks)| executors.is_blocked(*id, tasks.len()));
-        blocker.all_targets(is_waiting) && (matches!(blocker, Blocker::StandIn(_)) || is_any_blocked())
+        blocker.all_targets(is_waiting)
+            && (matches!(blocker, Blocker::StandIn(_)) || !self.key_waiters.is_empty() || is_any_blocked())
     }
 
     fn search(&self, start: TaskId, executors: &impl Executors) -> Finding {

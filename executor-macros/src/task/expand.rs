@@ -7,9 +7,9 @@ use syn::spanned::Spanned;
 
 use super::ast::{Param, Receiver, Task};
 use super::passing::{Loan, Passing, Source};
-use super::{remote, rename_self, signature, site};
+use super::{key, remote, rename_self, signature, site};
 use crate::function::Function;
-use crate::paths::{generated_at, hidden_variable};
+use crate::paths::{self, generated_at, hidden_variable};
 use crate::types;
 
 pub fn task(task: &Task<'_>) -> TokenStream {
@@ -37,15 +37,51 @@ fn hand_over(task: &Task<'_>, body: &Group) -> TokenStream {
         _ => body,
     };
     let work = deferred_body(task.function, &rebind, body);
-    let call = match task.function.sig.asyncness {
-        Some(_) => quote!(hand_over_async),
-        None => quote!(hand_over),
-    };
+    let (site, options) = (site::items(task), &task.options.call);
+    let mut site = quote!({ #site &__SITE });
+    let key = hidden_variable("__key");
+    let evaluate_key = options.key.as_ref().map(|expression| key::evaluate(task, expression, &key));
+    if options.span().is_some() {
+        let key = if options.key.is_some() { quote!(#key) } else { quote!(::core::option::Option::None) };
+        site = quote!(#private::WithOptions::new(#site, #key));
+    }
     let output = types::for_annotation(&task.function.output());
-    let site = site::items(task);
     let (shape, view) = (task.returns.shape(), task.returns.error_view());
-    let call = task.returns.checked(quote!(#private::#call::<#shape, #output, _, _>({ #site &__SITE }, #work, #view)));
-    quote!(#take #call)
+    let call = match (&options.retry, task.function.sig.asyncness) {
+        (None, None) => quote!(#private::hand_over::<#shape, #output, _, _>(#site, #work, #view)),
+        (None, Some(_)) => quote!(#private::hand_over_async::<#shape, #output, _, _>(#site, #work, #view)),
+        (Some(retry), asyncness) => {
+            let when = retry.when.as_ref().map_or_else(|| quote!(|_| true), ToTokens::to_token_stream);
+            match asyncness {
+                None => quote!(#private::call_retrying::<#shape, #output, _, _>(#site, #work, #view, #when)),
+                Some(_) => {
+                    quote!(#private::call_retrying_async::<#shape, #output, _, _, _>(#site, move || #work, #view, #when))
+                }
+            }
+        }
+    };
+    let (call, checks) = (task.returns.checked(call), retry_checks(task));
+    quote!(#evaluate_key #take #checks #call)
+}
+
+/// What `retry` needs of the arguments and the return type, so that an error points at the one at fault.
+fn retry_checks(task: &Task<'_>) -> TokenStream {
+    let (private, options) = (task.options.krate.private(), &task.options.call);
+    let Some(retry) = &options.retry else { return TokenStream::new() };
+    let receiver = task.receiver.iter().filter_map(|receiver| match receiver {
+        Receiver::Moved(token) => Some(quote_spanned!(generated_at(token.span)=> #private::must_be_clone(&#token);)),
+        Receiver::Lent(_) => None,
+    });
+    let params = task.params.iter().map(|param| {
+        let (name, cfgs) = (&param.name, param.cfgs());
+        quote_spanned!(generated_at(param.written.ty.span())=> #(#cfgs)* #private::must_be_clone(&#name);)
+    });
+    let may_time_out = task.function.sig.asyncness.is_some() && options.timeout.is_some();
+    let fallible = (!may_time_out).then(|| {
+        let shape = paths::located_at(task.returns.shape(), retry.keyword.span());
+        quote!(#private::must_be_fallible::<#shape>();)
+    });
+    receiver.chain(params).chain(fallible).collect()
 }
 
 /// The closure or async block that runs `prelude` and then `body`.

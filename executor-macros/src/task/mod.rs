@@ -2,8 +2,10 @@
 
 mod ast;
 mod block;
+mod call_options;
 mod expand;
 mod fallback;
+mod key;
 mod options;
 mod passing;
 mod remote;

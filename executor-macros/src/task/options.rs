@@ -4,17 +4,20 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Attribute, Error, Ident, LitStr, Result, parse_quote};
 
+use super::call_options::CallOptions;
 use super::remote_options::RemoteOptions;
 use crate::options::{self, Entry};
 use crate::paths::CratePath;
 use crate::types;
 
-const EXPECTED: &str = "an executor's name in double quotes, `remote = \"name\"`, `skip` or `crate = path`";
+const EXPECTED: &str = "an executor's name in double quotes, `retry`, `timeout = \"10s\"`, `key = expression`, \
+                        `remote = \"name\"`, `skip` or `crate = path`";
 
 #[derive(Default)]
 pub struct Options {
     pub executor: Option<LitStr>,
     pub skip: Option<Ident>,
+    pub call: CallOptions,
     pub remote: RemoteOptions,
     pub krate: CratePath,
     /// The parameters of the enclosing block, which its attribute passes on as `__block_generic = T`.
@@ -28,6 +31,7 @@ impl Options {
         let parsed = options::parse(tokens, &mut this.krate, |entry| match entry {
             Entry::Name(name) => options::set_executor(&mut this.executor, name),
             Entry::Key(key, _) if key == "skip" => options::set_once(&mut this.skip, key.clone(), &key),
+            Entry::Key(key, input) if CallOptions::takes(&key) => this.call.read(&key, input),
             Entry::Key(key, input) if RemoteOptions::takes(&key) => this.remote.read(&key, input),
             Entry::Key(key, input) if key == "__block_generic" => {
                 options::value(input).map(|name| this.block_generics.push(name))
@@ -47,16 +51,27 @@ impl Options {
             (Some(skip), None) if self.remote.name.is_some() => {
                 Err(Error::new(skip.span(), "a skipped method runs on its caller; remove `skip` or `remote`"))
             }
-            _ => self.remote.check(),
+            (Some(skip), None) if self.call.span().is_some() => Err(Error::new(
+                skip.span(),
+                "a skipped method runs on its caller; remove `skip`, or `retry`, `timeout` and `key`",
+            )),
+            _ => match (&self.remote.name, self.call.span()) {
+                (Some(_), Some(option)) => Err(Error::new(
+                    option,
+                    "a remote task takes no `retry`, `timeout` or `key`; remove this, and set `retries` and \
+                     `ack-timeout` on its executor",
+                )),
+                _ => self.remote.check(),
+            },
         }
     }
 
     /// The attribute that expands a function with these options once its turn comes.
     pub fn to_deferred_attribute(&self) -> Attribute {
-        let Self { krate, remote, block_generics, .. } = self;
+        let Self { krate, call, remote, block_generics, .. } = self;
         let private = krate.private();
         let executor = self.executor.as_ref().map(|name| quote!(#name,));
-        parse_quote!(#[#private::deferred_task(#executor #remote #(__block_generic = #block_generics,)* crate = #krate)])
+        parse_quote!(#[#private::deferred_task(#executor #call #remote #(__block_generic = #block_generics,)* crate = #krate)])
     }
 
     /// Takes the enclosing block's attribute off a method that has its own. Only the crate's path

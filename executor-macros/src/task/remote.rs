@@ -21,7 +21,7 @@ pub fn hand_over(task: &Task<'_>, name: &LitStr, rebind: &TokenStream, body: &Gr
     let (json, run) = (hidden_variable("__json"), hidden_variable("__run"));
 
     let names: Vec<_> = task.params.iter().map(|param| &param.name).collect();
-    let owned = task.params.iter().map(Param::owned_type);
+    let owned = task.params.iter().map(Param::owned_type).collect::<Vec<_>>();
     // With these spans, an error about serde points at the parameter's type.
     let (write, read): (Vec<_>, Vec<_>) = (task.params.iter())
         .map(|Param { written, name, .. }| {
@@ -45,20 +45,26 @@ pub fn hand_over(task: &Task<'_>, name: &LitStr, rebind: &TokenStream, body: &Gr
         ),
     };
     let site = site::items(task);
-    let call = task
-        .returns
-        .checked(quote!(#hooks::#call(&__TASK, (#(#names,)*), |(#(#names,)*), #json| { #(#write)* }, __body, #view)));
+    let arguments = quote!(#hooks::Arguments {
+        values: (#(#names,)*),
+        write: |(#(#names,)*), #json| { #(#write)* },
+        read: __read,
+    });
+    let call = task.returns.checked(quote!(#hooks::#call(&__TASK, #arguments, __body, #view)));
     quote! {
         #site
         type __Shape = #shape;
         #asyncness fn __body((#(#names,)*): (#(#owned,)*)) -> #output { #rebind #evaluate }
+        fn __read(#json: &#hooks::ArgumentReader<'_>) -> ::core::result::Result<(#(#owned,)*), #hooks::Malformed> {
+            ::core::result::Result::Ok((#(#read,)*))
+        }
         static __TASK: #hooks::RemoteTask = #hooks::RemoteTask {
             site: &__SITE,
             name: #name,
             aliases: &[#(#aliases),*],
             version: #version,
             runner: #hooks::Runner::#kind(|#json| {
-                let #run = __body((#(#read,)*));
+                let #run = __body(__read(#json)?);
                 ::core::result::Result::Ok(#outcome)
             }),
         };

@@ -18,12 +18,13 @@ pub fn items(task: &Task<'_>) -> TokenStream {
         Some(_) => quote!(Async),
         None => quote!(Plain),
     };
+    let options = task.options.call.to_site_options(&private);
     quote! {
         fn __path() -> &'static ::core::primitive::str {
             ::core::any::type_name_of_val(&__path)
         }
         static __SITE: #private::Site =
-            #private::Site::new(__path, #executor, #location, #private::BodyKind::#kind);
+            #private::Site::new(__path, #executor, #location, #private::BodyKind::#kind, #options);
         #private::inventory::submit!(#private::SiteEntry(&__SITE));
     }
 }

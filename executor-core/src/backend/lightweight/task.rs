@@ -10,8 +10,7 @@ use crate::backend::job::Job;
 use crate::backend::threads::ThreadWork;
 use crate::context::Context;
 use crate::current::{CurrentTask, ThreadUse};
-use crate::engine::Suspended;
-use crate::run::{RunGuard, poll_once};
+use crate::run::{Polls, RunGuard, poll_once};
 use crate::sys::lock;
 use crate::wait::WaitEntry;
 
@@ -36,7 +35,7 @@ struct Begun {
     guard: RunGuard,
     task: CurrentTask,
     context: Option<Context>,
-    suspended: Suspended,
+    polls: Polls,
     wait: Option<WaitEntry>,
 }
 
@@ -57,14 +56,14 @@ impl Begun {
     fn new(mut guard: RunGuard) -> Self {
         let task = guard.task(ThreadUse::Shared(guard.engine().clone()));
         let context = guard.parts().1.take_context();
-        Self { guard, task, context, suspended: Suspended::Never, wait: None }
+        Self { guard, task, context, polls: Polls::new(), wait: None }
     }
 
     fn poll(&mut self, waker: &Waker, abort_waker: impl Fn() -> Waker) -> Poll<()> {
-        let Self { guard, task, context, suspended, wait } = self;
+        let Self { guard, task, context, polls, wait } = self;
         *wait = None;
         let (engine, claim) = guard.parts();
-        let polled = task.enter(|| poll_once(engine, claim, (task, context), (waker, abort_waker), suspended));
+        let polled = task.enter(|| poll_once(engine, claim, (task, context), (waker, abort_waker), polls));
         if polled.is_pending()
             && let Some(waits) = task.existing_wait_set()
         {
@@ -78,12 +77,10 @@ impl Begun {
 
     /// A body that has not ended fails as `Unavailable`.
     fn conclude(self) {
-        let Self { mut guard, task, context, suspended, wait } = self;
+        let Self { mut guard, task, context, polls, wait } = self;
         drop(wait);
         let (engine, claim) = guard.parts();
-        if suspended == Suspended::Listed {
-            engine.suspended().remove(claim.id());
-        }
+        polls.end(engine, claim);
         context.into_iter().for_each(|context| claim.set_context(context));
         // This thread is shared, so it cannot wait for a lent slot to come back.
         drop(task.end());

@@ -64,16 +64,16 @@ impl Backend for Pool {
         loop {
             let (worker, evicted) = engine.update(|state| {
                 let can_add_worker = self.can_add_worker(state);
-                let Admitted { load, evicted } = match state.admit(&claim, request, can_add_worker) {
-                    Ok(admitted) => admitted,
-                    Err(denial) => return Err(NotAdmitted { claim, denial }),
-                };
-                if can_add_worker && prefers_new_worker(state, load) {
+                let Admitted { claim, load, evicted } = state.admit(claim, request, can_add_worker)?;
+                let Some(claim) = claim else { return Ok((None, evicted)) };
+                let adds_worker = can_add_worker && prefers_new_worker(state, load);
+                // A call that has its key's turn, or needs one of the rate limit's, must not leave the executor's hands.
+                if adds_worker && claim.key().is_none() && !state.deferred().is_rate_limited() {
                     return Ok((Some(PendingWorker::add(engine, state, Some(claim))), evicted));
                 }
                 let permits = spare_permits(state, load);
                 state.queue_mut().push(claim, permits);
-                Ok((None, evicted))
+                Ok((adds_worker.then(|| PendingWorker::add(engine, state, None)), evicted))
             })?;
             match worker.and_then(|worker| worker.start(&self.spawner)) {
                 Some(unstarted) => claim = unstarted,
@@ -87,7 +87,9 @@ impl Backend for Pool {
         self.spawn_workers_while(engine, |state| {
             let load = state.load();
             let unserved = load.waiting.saturating_sub(load.free);
-            unserved > 0 && (lacks_core_workers(state) || state.config().grow_first || unserved > state.queue_limit())
+            unserved > 0
+                && !state.is_throttled()
+                && (lacks_core_workers(state) || state.config().grow_first || unserved > state.queue_limit())
         });
     }
 

@@ -28,7 +28,7 @@ impl PendingWorker {
         if work.remove(&reason) {
             return first_call;
         }
-        engine.outcomes().refuse(first_call?, Refusal::Unavailable(reason.into()));
+        engine.refuse(first_call?, Refusal::Unavailable(reason.into()));
         None
     }
 

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use crate::current::{CurrentTask, ThreadUse};
 use crate::engine::{CallFrame, Engine, Progress, Role, State, WorkerStats};
 use crate::queue::Injector;
-use crate::run::{conclude, run_to_end};
+use crate::run::{conclude, hold_for_retry, run_to_end};
 use crate::sync::shim::{Spin, yield_to_sender};
 use crate::sync::{Cursor, Sleeper, WorkerFlags};
 use crate::sys::park::Deadline;
-use crate::task::{Arrival, Claim, TaskRef};
+use crate::task::{Arrival, Claim, Stage, TaskRef};
 
 pub(super) struct WorkerThread<'a> {
     engine: &'a Arc<Engine>,
@@ -60,10 +60,15 @@ impl<'a> WorkerThread<'a> {
     }
 
     #[inline]
-    pub(super) fn finish_call(&mut self, claim: Claim, task: &CurrentTask) {
+    pub(super) fn finish_call(&mut self, mut claim: Claim, task: &CurrentTask) {
         self.finished += 1;
         let arrival: Arrival = claim.arrival();
-        conclude(claim, task, |progress: Progress| self.stats.write(self.finished, progress, arrival));
+        let record = |progress: Progress| self.stats.write(self.finished, progress, arrival);
+        if claim.stage() == Stage::AttemptFailed {
+            let Err(given_up) = hold_for_retry(self.engine, claim, task, |_| record(Progress::Idle)) else { return };
+            claim = given_up;
+        }
+        conclude(self.engine, claim, task, record);
         if self.injector.flags().get_after_call().has(WorkerFlags::ROOM_WANTED) {
             self.engine.update(|_| ());
         }
@@ -108,18 +113,19 @@ impl<'a> WorkerThread<'a> {
     #[cold]
     fn decide(&mut self) -> Next {
         self.engine.update(|state| {
-            let (is_surplus, is_halted) = (state.has_surplus_workers(), state.is_halted());
+            let (is_surplus, may_start) = (state.has_surplus_workers(), state.may_start());
             if !is_surplus
-                && !is_halted
+                && may_start
                 && let Some(claim) = state.queue_mut().pop_for_worker()
             {
+                state.note_start();
                 return Next::Run(self.begin(claim));
             }
             let deadline = self.keep_alive_deadline(state);
             if is_surplus || state.is_closed() || deadline.has_passed() {
                 return if state.try_retire_worker(&self.stats) { Next::Leave } else { Next::LookAgain };
             }
-            let has_calls = || !is_halted && self.injector.has_entries();
+            let has_calls = || may_start && self.injector.has_entries();
             if self.injector.idle().prepare_to_sleep(&mut self.sleeper, has_calls) {
                 Next::Sleep(deadline)
             } else {

@@ -15,7 +15,7 @@ const UNITS: [(&str, u128); 7] = [
 ];
 
 /// Refuses a bare number and a negative duration.
-pub(crate) fn parse(text: &str) -> Option<Duration> {
+pub fn parse(text: &str) -> Option<Duration> {
     let text = text.strip_prefix('+').unwrap_or(text).to_ascii_lowercase();
     let nanos = match text.strip_prefix('p') {
         Some(iso) => iso_nanos(iso)?,
@@ -28,7 +28,7 @@ pub(crate) fn parse(text: &str) -> Option<Duration> {
 }
 
 /// The shortest spelling that `parse` reads back.
-pub(crate) fn show(duration: &Duration) -> String {
+pub fn show(duration: &Duration) -> String {
     let nanos = duration.as_nanos();
     match UNITS.iter().find(|(_, size)| nanos > 0 && nanos.is_multiple_of(*size)) {
         Some((unit, size)) => format!("{}{unit}", nanos / size),

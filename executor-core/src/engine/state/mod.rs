@@ -2,21 +2,27 @@
 //!
 //! Every method that takes room away revokes the permits itself, so no caller has to remember to.
 
+mod holds;
+
 use std::sync::Arc;
 use std::task::Waker;
 use std::time::Instant;
 
+use super::alarm::Alarm;
+use super::backend::NotAdmitted;
 use super::slots::{Activity, CallFrame, Excuse, Role, RunKey, RunningCall, Slots};
 use super::waiters::{Condition, Ticket, Waiters};
 use super::worker_stats::{Progress, WorkerStats};
 use crate::config::{Config, Kind};
+use crate::deferred::Deferred;
 use crate::exit_state::{self, OutsideCall};
 use crate::ids::ExecutorId;
 use crate::policy::RejectionPolicy;
 use crate::queue::Queue;
 use crate::sync::WorkerFlags;
 use crate::sys::os::OsThread;
-use crate::task::{Arrival, Claim};
+use crate::task::{Arrival, Claim, Hold};
+use crate::time::Clock;
 
 /// An executor's life cycle. It moves forward only.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,6 +64,8 @@ pub(crate) struct Request {
 }
 
 pub(crate) struct Admitted {
+    /// It is `None` if the call waits for its key, and so is not the backend's business yet.
+    pub(crate) claim: Option<Claim>,
     pub(crate) load: Load,
     /// The call that `DiscardOldest` took out of the queue for this one.
     pub(crate) evicted: Option<Claim>,
@@ -82,14 +90,30 @@ pub(crate) struct Load {
     pub(crate) completed_in_slots: u64,
     /// The calls that are admitted and have not begun, whether queued or on their way to a thread.
     pub(crate) waiting: usize,
+    /// The calls that wait for a retry or for their key. They take room, as the waiting calls do.
+    pub(crate) held: usize,
     /// The slots in which a body runs.
     pub(crate) occupied: usize,
     /// The slots that can take a waiting call now.
     pub(crate) free: usize,
     /// All that has begun and is not quite over.
     busy: usize,
-    /// The part of `waiting` and `busy` that came during a drain.
+    /// The delayed calls, if a drain waits for them.
+    delayed: usize,
+    /// The part of the unfinished work that came during a drain.
     late: usize,
+}
+
+impl Load {
+    fn unfinished(self) -> usize {
+        self.waiting + self.held + self.delayed + self.busy
+    }
+
+    /// How much early work has ended, or `None` if there is no more.
+    pub(crate) fn early_progress(self) -> Option<u64> {
+        let left = self.unfinished().saturating_sub(self.late) as u64;
+        (left > 0).then(|| (self.admitted - self.late_admitted).saturating_sub(left))
+    }
 }
 
 pub(super) enum WakeWorkers {
@@ -110,6 +134,9 @@ pub(super) struct Wakes {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Change {
     CallsOnly,
+    /// A held or throttled call may start.
+    CallReleased,
+    CallJoinedLine,
     WorkerLeft,
     /// Something that sleeping workers and blocked callers have based a decision on.
     Rules,
@@ -122,8 +149,17 @@ pub(crate) struct State {
     paused: bool,
     terminated: bool,
     queue: Queue,
+    deferred: Deferred,
+    alarm: Alarm,
+    /// It is set while due calls wait for room, and counts the calls of bursts that have gone ahead of them.
+    overdue: Option<usize>,
+    /// The attempts that the slots count as completed, although their call went on.
+    attempts_before_retries: u64,
     slots: Slots,
     waiters: Waiters,
+    /// In a test scope, those who wait for a call, and would skip a pause before it.
+    pause_watchers: Vec<Waker>,
+    woken: Vec<Waker>,
     /// The running tasks that have had to make room on this, their own executor. A stall that the
     /// graph of waits cannot see into counts as one too.
     feeders: usize,
@@ -144,6 +180,15 @@ impl State {
         &self.queue
     }
 
+    pub(crate) fn deferred(&self) -> &Deferred {
+        &self.deferred
+    }
+
+    /// The calls that have ended after running in a slot or on a stand-in.
+    pub(crate) fn completed_calls(&self, load: Load) -> u64 {
+        load.completed - self.attempts_before_retries
+    }
+
     pub(crate) fn slots(&self) -> &Slots {
         &self.slots
     }
@@ -159,6 +204,11 @@ impl State {
     /// Whether no call may begin.
     pub(crate) fn is_halted(&self) -> bool {
         self.paused || self.phase >= Phase::Stopped
+    }
+
+    /// Whether the next queued call may begin now.
+    pub(crate) fn may_start(&self) -> bool {
+        !self.is_halted() && !self.is_throttled()
     }
 
     pub(crate) fn is_terminated(&self) -> bool {
@@ -186,7 +236,11 @@ impl State {
         let slots = self.slots.counts();
         let queue = self.queue.counts(slots.started_by_workers);
         let threads = if self.config.kind == Kind::Pool { self.slots.workers() } else { usize::MAX };
+        let [retry, key, delay] = [Hold::Retry, Hold::Key, Hold::Delay].map(|hold| self.deferred.count(hold));
+        let delay = if self.deferred.has_drain_window() { delay } else { Default::default() };
         Load {
+            held: retry.all + key.all,
+            delayed: delay.all,
             admitted: queue.admitted,
             late_admitted: queue.late_admitted,
             completed: slots.completed,
@@ -195,57 +249,81 @@ impl State {
             occupied: slots.occupied,
             free: if self.paused { 0 } else { threads.min(self.max_slots()).saturating_sub(slots.occupied) },
             busy: slots.busy,
-            late: queue.late_waiting + slots.late_busy,
+            late: queue.late_waiting + slots.late_busy + retry.late + key.late + delay.late,
         }
     }
 
     /// How many more calls fit without another worker.
     pub(crate) fn room(&self, load: Load) -> usize {
-        self.queue_limit().saturating_add(load.free).saturating_sub(load.waiting)
+        self.queue_limit().saturating_add(load.free).saturating_sub(load.waiting + load.held)
     }
 
     /// How many calls wait beyond the queue's bound.
     pub(crate) fn excess(&self, load: Load) -> usize {
-        load.waiting.saturating_sub(self.queue_limit().saturating_add(load.free))
+        (load.waiting + load.held).saturating_sub(self.queue_limit().saturating_add(load.free))
     }
 
     /// A call beyond the capacity that has a free slot belongs to that slot, and not to the queue.
     pub(crate) fn active_and_queued(&self, load: Load) -> (usize, usize) {
-        let handed_off = load.waiting.saturating_sub(self.queue_limit()).min(load.free);
+        let free = if self.is_throttled() { 0 } else { load.free };
+        let handed_off = load.waiting.saturating_sub(self.queue_limit()).min(free);
         (load.occupied + handed_off, load.waiting - handed_off)
     }
 
-    pub(crate) fn fits(&self, load: Load, overflow: Overflow) -> bool {
+    /// `None` for an unbounded queue.
+    pub(crate) fn remaining_capacity(&self, load: Load) -> Option<usize> {
+        let left = self.config.queue_capacity.limit()?.saturating_sub(self.active_and_queued(load).1);
+        Some(if load.held == 0 { left } else { left.min(self.spare_capacity(load)) })
+    }
+
+    pub(crate) fn has_room(&self, load: Load, overflow: Overflow, can_add_worker: bool) -> bool {
+        // A held call starts no worker, so the chance to add one is room only up to the executor's capacity.
+        let can_grow = || can_add_worker && (load.held == 0 || self.spare_capacity(load) > 0);
         match overflow {
-            Overflow::None => self.room(load) > 0,
-            Overflow::Burst => self.excess(load) < Overflow::BURST,
+            Overflow::None => self.overdue.is_none() && (self.room(load) > 0 || can_grow()),
+            Overflow::Burst => {
+                self.overdue.is_none_or(|ahead| ahead < Overflow::BURST)
+                    && (self.excess(load) < Overflow::BURST || can_grow())
+            }
             Overflow::Unlimited => true,
         }
     }
 
     /// Whether calls may skip the lock. During a drain each one has to be told early from late.
     pub(crate) fn may_grant_permits(&self) -> bool {
-        !self.paused && self.phase == Phase::Open && !exit_state::phase().is_draining()
+        let is_plain = !self.paused && self.overdue.is_none() && !self.deferred.is_rate_limited();
+        is_plain && self.phase == Phase::Open && !exit_state::phase().is_draining()
     }
 
     pub(crate) fn holds(&self, condition: Condition, load: Load, can_add_worker: bool) -> bool {
         let (exiting, draining) = (self.slots.excused(Excuse::Exiting), self.slots.excused(Excuse::Draining));
-        let has_room = |overflow| self.is_closed() || can_add_worker || self.fits(load, overflow);
+        let has_room = |overflow| self.is_closed() || self.has_room(load, overflow, can_add_worker);
+        let is_idle =
+            |excused| load.unfinished() == load.busy && load.busy <= excused && !self.deferred.has_due_delay();
         match condition {
+            Condition::RoomForDue => self.spare_capacity(load) > 0,
             Condition::Room | Condition::RoomForFuture => has_room(Overflow::None),
             Condition::RoomForBurst => has_room(Overflow::Burst),
-            Condition::Idle => load.waiting == 0 && load.busy <= exiting,
-            Condition::IdleButForDrains => load.waiting == 0 && load.busy <= exiting + draining,
-            Condition::EarlyWorkDone => load.waiting + load.busy <= load.late + exiting + draining,
+            Condition::Idle => is_idle(exiting),
+            Condition::IdleButForDrains => is_idle(exiting + draining),
+            Condition::EarlyWorkDone => load.unfinished() <= load.late + exiting + draining,
             Condition::Terminated => self.terminated,
-            Condition::NotPaused => !self.paused,
+            Condition::CallReleased => self.change >= Change::CallReleased && load.free == 0,
+            Condition::Quiet => load.busy <= exiting + draining && (load.waiting == 0 || self.is_throttled()),
+            Condition::MayStart => !self.paused && !self.is_throttled(),
         }
     }
 
     pub(super) fn is_blocked_by(&self, waiting_tasks: usize) -> bool {
-        let held = self.slots.workers() + self.slots.held_off_worker() + self.queue.reservations();
-        let is_wanted = || self.waiters.any_wants_room() || self.queue.has_entries();
-        !self.is_halted() && waiting_tasks + self.slots.excused_slots() >= held && is_wanted()
+        let has_entries = self.queue.has_entries();
+        // With nothing in the queue, a retry will free room by itself, and an idle worker cannot.
+        let holders = match self.deferred.count(Hold::Key).all {
+            _ if !has_entries && self.has_paused_calls() => return false,
+            1.. if !has_entries => self.load().occupied + self.queue.reservations(),
+            _ => self.slots.workers() + self.slots.held_off_worker() + self.queue.reservations(),
+        };
+        let is_wanted = has_entries || self.waiters.any_wants_room();
+        self.may_start() && waiting_tasks + self.slots.excused_slots() >= holders && is_wanted
     }
 
     /// Whether a waiter is in line, and has not been woken.
@@ -256,9 +334,16 @@ impl State {
 
 /// Changes.
 impl State {
-    pub(super) fn new(id: ExecutorId, config: Config) -> Self {
+    /// `release_due` has to make the engine call [`release_due`](Self::release_due).
+    pub(super) fn new(id: ExecutorId, config: Config, clock: Clock, release_due: Waker) -> Self {
         Self {
             id,
+            deferred: Deferred::new(clock, config.rate_limit),
+            alarm: Alarm::new(release_due),
+            overdue: None,
+            attempts_before_retries: 0,
+            pause_watchers: Vec::new(),
+            woken: Vec::new(),
             config,
             phase: Phase::Open,
             paused: false,
@@ -289,22 +374,48 @@ impl State {
     }
 
     /// Decides on a call. If it is admitted, the backend must queue or start it under the same lock.
-    pub(crate) fn admit(&mut self, claim: &Claim, request: Request, can_add_worker: bool) -> Result<Admitted, Denial> {
-        let arrival = self.accept(request.from_task)?;
-        let load = self.load();
-        let evicted = match &self.config.rejection_policy {
-            _ if can_add_worker || self.fits(load, request.overflow) => None,
-            // With nothing to evict, a worker is just taking the last call.
-            RejectionPolicy::DiscardOldest => Some(self.queue.evict_oldest().ok_or(Denial::TryAgain)?),
-            policy => return Err(Denial::Full(policy.clone())),
+    pub(crate) fn admit(
+        &mut self,
+        claim: Claim,
+        request: Request,
+        can_add_worker: bool,
+    ) -> Result<Admitted, NotAdmitted> {
+        let decision = self.accept(request.from_task).and_then(|arrival| {
+            let load = self.load();
+            let has_room = self.has_room(load, request.overflow, can_add_worker);
+            Ok((arrival, load, if has_room { None } else { Some(self.evict_for(&claim, load)?) }))
+        });
+        let (arrival, load, evicted) = match decision {
+            Ok(decision) => decision,
+            Err(denial) => return Err(NotAdmitted { claim, denial }),
         };
+        self.overdue = self.overdue.map(|ahead| ahead + 1);
         claim.assign(self.id, arrival);
-        Ok(Admitted { load, evicted })
+        Ok(Admitted { claim: self.enter_line(claim), load, evicted })
+    }
+
+    /// For a call that finds no room. Only `DiscardOldest` makes some.
+    fn evict_for(&mut self, claim: &Claim, load: Load) -> Result<Claim, Denial> {
+        match &self.config.rejection_policy {
+            RejectionPolicy::DiscardOldest => {
+                // With nothing held and nothing to evict, a worker is just taking the last call.
+                let is_momentary = load.held == 0 && self.overdue.is_none();
+                let denial = if is_momentary { Denial::TryAgain } else { Denial::Full(RejectionPolicy::Discard) };
+                self.queue.evict_oldest().ok_or(denial)
+            }
+            // On its caller, the call would overtake those with its key.
+            RejectionPolicy::CallerRuns if self.deferred.first_in_line_of(claim).is_some() => {
+                Err(Denial::Full(RejectionPolicy::Block))
+            }
+            policy => Err(Denial::Full(policy.clone())),
+        }
     }
 
     /// Returns the settings from before, whose policy is user code and must drop outside the lock.
     pub(crate) fn set_config(&mut self, config: Config) -> Config {
         self.change_rules();
+        self.deferred.set_rate_limit(config.rate_limit);
+        self.woken.append(&mut self.pause_watchers);
         std::mem::replace(&mut self.config, config)
     }
 
@@ -344,8 +455,8 @@ impl State {
     pub(crate) fn try_retire_worker(&mut self, worker: &Arc<WorkerStats>) -> bool {
         self.queue.revoke_permits(); // The leaver's revocation.
         let nothing_waits = self.load().waiting == 0; // The leaver's count.
-        // A resume starts workers for whatever waits.
-        let may_leave = nothing_waits || self.paused || self.has_surplus_workers();
+        // A resume, or the end of a throttle, starts workers for whatever waits.
+        let may_leave = nothing_waits || self.paused || self.is_throttled() || self.has_surplus_workers();
         if may_leave {
             self.remove_worker(worker);
         }
@@ -357,6 +468,7 @@ impl State {
         if frame.role == Role::OnCaller {
             self.queue.count_unqueued(claim.arrival());
         }
+        self.note_start();
         self.slots.begin_call(RunningCall {
             role: frame.role,
             arrival: claim.arrival(),
@@ -413,18 +525,19 @@ impl State {
 
     /// Ends every update: publishes the workers' flags, and finds whoever can now go on.
     pub(super) fn settle(&mut self, can_add_worker: impl FnOnce(&Self) -> bool) -> Wakes {
-        let change = std::mem::replace(&mut self.change, Change::CallsOnly);
-        let mut wakers = Vec::new();
+        let change = self.change;
+        let mut wakers = std::mem::take(&mut self.woken);
         if change == Change::Rules {
             self.waiters.take_room_waiters(&mut wakers);
         }
         self.publish_flags();
+        self.set_alarm();
 
         let may_terminate = self.is_closed() && self.slots.workers() == 0 && !self.terminated;
         let mut has_terminated = false;
         if may_terminate || !self.waiters.is_empty() {
             let (load, can_add_worker) = (self.load(), can_add_worker(self));
-            has_terminated = may_terminate && load.waiting == 0 && load.busy == 0;
+            has_terminated = may_terminate && load.unfinished() == 0 && self.deferred.count(Hold::Delay).all == 0;
             self.terminated |= has_terminated;
             let mut waiters = std::mem::take(&mut self.waiters);
             waiters.take_ready(|condition| self.holds(condition, load, can_add_worker), &mut wakers);
@@ -435,15 +548,24 @@ impl State {
         let workers = match self.slots.workers() {
             0 => WakeWorkers::None,
             _ if change == Change::Rules => WakeWorkers::All,
-            _ if !self.is_halted() && self.queue.has_entries() => WakeWorkers::One,
+            _ if self.may_start() && self.queue.has_entries() => WakeWorkers::One,
             _ => WakeWorkers::None,
         };
-        Wakes { wakers, workers, may_close_cycle: change > Change::CallsOnly, has_terminated }
+        // A task that waits for room may be the only one whose end could let a key's line move.
+        let waits_behind_keys = self.deferred.count(Hold::Key).all > 0 && self.waiters.any_wants_room();
+        let may_close_cycle = match change {
+            Change::CallsOnly => waits_behind_keys && !self.queue.has_entries(),
+            Change::CallReleased => waits_behind_keys || self.load().free == 0,
+            Change::CallJoinedLine | Change::WorkerLeft | Change::Rules => true,
+        };
+        self.change = Change::CallsOnly;
+        Wakes { wakers, workers, may_close_cycle, has_terminated }
     }
 
     fn publish_flags(&self) {
+        let is_restricted = self.is_halted() || self.deferred.is_rate_limited() || self.has_surplus_workers();
         let flags = WorkerFlags::NONE
-            .with(WorkerFlags::POP_LOCKED, self.is_halted() || self.has_surplus_workers() || self.queue.needs_lock())
+            .with(WorkerFlags::POP_LOCKED, is_restricted || self.queue.needs_lock())
             .with(WorkerFlags::ROOM_WANTED, self.waiters.any_wants_room());
         self.queue.injector().flags().set(flags);
     }
