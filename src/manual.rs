@@ -11,6 +11,7 @@ pages! {
     annotations = "docs/annotations.md",
     errors = "docs/errors.md",
     executors = "docs/executors.md",
+    retries = "docs/retries.md",
     shutdown = "docs/shutdown.md",
     spring = "docs/spring.md",
     #[cfg(feature = "tokio")]

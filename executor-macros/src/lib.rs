@@ -24,6 +24,9 @@ use proc_macro::TokenStream;
 /// | Option | Meaning |
 /// |---|---|
 /// | `"name"` | The executor. Without it, the default one |
+/// | `retry`, `retry(max_retries, delay, multiplier, max_delay, jitter, when)` | Runs the body again after an `Err`. By default 3 times, a second apart |
+/// | `timeout = "10s"` | Limits each attempt |
+/// | `key = expression` | Runs the calls whose keys have the same text one at a time, in order |
 /// | `skip` | Opts a method out of its block's attribute |
 /// | `remote = "name"` | Lets a broker carry the call, under this name. Needs the `amqp` feature |
 /// | `alias = "old"`, `version = 2` | A remote task's earlier name, and its version |

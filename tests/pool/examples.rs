@@ -38,3 +38,12 @@ fn rejection_shows_every_policy() {
     ];
     assert_eq!(lines, expected);
 }
+
+#[test]
+fn partner_keeps_each_customers_events_in_order_through_failures() {
+    let outcome = run(&mut example("partner"));
+    outcome
+        .assert_success()
+        .assert_stdout("customer 1: ordered, paid, shipped, reminded\ncustomer 2: ordered, paid, shipped\n");
+    outcome.assert_stdout("ordered   attempt 3  200").assert_stdout("no answer").assert_stderr("no such customer");
+}

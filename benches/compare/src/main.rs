@@ -2,6 +2,7 @@
 //!
 //! `cargo run --release -p offhand-bench -- [--runs N] [--write] [headline | WORKLOAD...]`
 
+mod call_options;
 mod features;
 mod meters;
 mod pools;

@@ -2,6 +2,7 @@
 
 use offhand::{ExecutorBuilder, RejectionPolicy};
 
+use crate::call_options::{self as o, After, SpawnAndSleep};
 use crate::features as f;
 use crate::pools::{
     BareChannel, Offhand, OffhandClosures, Pool, Qubit, Rayon, RustyPool, SpawnBlocking, Threadpool, TokioSpawn,
@@ -94,6 +95,16 @@ pub fn all() -> Vec<Row> {
         wide("nested", "parallel `fib(20)` with nested joins", none, field!(f::nested_join(), f::nested_join_rayon(), [Rayon])),
         wide("cancel", "call and cancel, behind busy workers", level, field!(f::cancel(), f::cancel_spawn_blocking(), [SpawnBlocking])),
         wide("tracing", "`fire` in a span, with a subscriber; the peers make the child span by hand", level, field!(f::traced(), f::traced_by_hand::<P>())),
+        wide("delayed", "a million calls delayed by up to a second; process CPU a call", Ratio(3.0),
+            field!(o::delayed::<After>(), o::delayed::<SpawnAndSleep>(), [TokioSpawn])),
+        wide("delayed-bytes", "bytes a call, with a million delayed", AtMost(160.0),
+            field!(o::bytes_delayed::<After>(), o::bytes_delayed::<SpawnAndSleep>(), [TokioSpawn])),
+        wide("lateness", "µs from a delayed call's time to its start, at p99", level,
+            field!(o::lateness::<After>(), o::lateness::<SpawnAndSleep>(), [TokioSpawn])),
+        wide("retry-ok", "`retry` on a call that succeeds; the peer uses backon", Ratio(2.0), field!(o::retry_ok(), o::retry_ok_backon(), [TokioSpawn])),
+        wide("timeout-ok", "`timeout` on a call that ends at once", Ratio(2.0), field!(o::timeout_ok(), o::timeout_ok_tokio(), [TokioSpawn])),
+        wide("keyed", "1,000 keys; the peer has a map of mutexes", Ratio(2.0), field!(o::keyed(1000), o::keyed_mutexes(1000), [TokioSpawn])),
+        wide("keyed-new", "a new key for each call", Ratio(2.0), field!(o::keyed(u64::MAX), o::keyed_mutexes(u64::MAX), [TokioSpawn])),
         wide("decorator", "`fire`, carrying a thread-local", none, alone!(f::decorated())),
         wide("timing", "`fire` with `timing(true)`", none, alone!(f::timed())),
         wide("metrics", "`fire` with metrics going to the Prometheus exporter", none, alone!(f::with_metrics())),
