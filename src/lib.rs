@@ -44,12 +44,12 @@ pub use offhand_core::carry_task_local;
 pub use offhand_core::{
     AsyncConfigurer, BoxError, Cause, Config, Confirmed, Executor, ExecutorBuilder, ExecutorSnapshot, FinishingOrder,
     Flatten, Guard, Handles, Job, Kind, NoSuccess, Problem, QueueCapacity, RateLimit, RejectedCall, RejectionPolicy,
-    RunningTask, SetupError, ShutdownReport, ShutdownSignal, Signals, Stats, Task, TaskError, TaskErrorKind,
-    TaskFailure, TaskHandle, TaskOutput, TestScope, ThreadBody, after, at, attempt, carry, drain, drain_async,
-    finishing_order, first_success, first_success_async, is_cancelled, is_shutting_down, join_all, join_all_async,
-    serve, shutdown, shutdown_async, shutdown_signal, snapshot, start_background, test_scope,
+    RunOutcome, RunningTask, ScheduleSnapshot, SetupError, ShutdownReport, ShutdownSignal, Signals, Stats, Task,
+    TaskError, TaskErrorKind, TaskFailure, TaskHandle, TaskOutput, TestScope, ThreadBody, after, at, attempt, carry,
+    drain, drain_async, finishing_order, first_success, first_success_async, is_cancelled, is_shutting_down, join_all,
+    join_all_async, provide, serve, shutdown, shutdown_async, shutdown_signal, snapshot, start_background, test_scope,
 };
-pub use offhand_macros::{async_configurer, async_task, enable_async, executor};
+pub use offhand_macros::{async_configurer, async_task, enable_async, executor, scheduled, service};
 #[cfg(feature = "config")]
 pub use settings::{Settings, SettingsError};
 pub use setup::{Builder, builder};

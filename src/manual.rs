@@ -12,6 +12,8 @@ pages! {
     errors = "docs/errors.md",
     executors = "docs/executors.md",
     retries = "docs/retries.md",
+    #[cfg(feature = "cron")]
+    schedules = "docs/schedules.md",
     shutdown = "docs/shutdown.md",
     spring = "docs/spring.md",
     #[cfg(feature = "tokio")]

@@ -15,6 +15,7 @@ pub type BoxError = Box<dyn Error + Send + Sync>;
 
 /// The reason that a [`TaskError`] gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "kebab-case"))]
 #[non_exhaustive]
 pub enum TaskErrorKind {
     /// The body returned `Err`. [`TaskError::returned`] gives that error.

@@ -5,8 +5,10 @@ pub mod macros {
     pub use inventory;
 
     pub use crate::error_view::{ErrorView, ViewError, no_error};
+    pub use crate::schedule::RunToken;
     pub use crate::setup::{CallSite, RetryOptions, SiteOptions, WithOptions};
     pub use crate::setup::{ConfigurerEntry, DEFAULT_EXECUTOR, ExecutorEntry, Site, SiteEntry};
+    pub use crate::setup::{ReceiverType, ScheduleEntry};
     pub use crate::setup::{call, call_async, call_retrying, call_retrying_async};
     pub use crate::shape::{ExactResultShape, ResultShape, ReturnShape, SendShape, Shape, ValueShape};
     pub use crate::task::{BodyKind, Key, is_bulky};

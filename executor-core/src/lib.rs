@@ -50,6 +50,8 @@ mod process;
 mod delay;
 mod executor;
 
+mod schedule;
+
 mod setup;
 
 mod remote;
@@ -69,8 +71,8 @@ pub use executor::{Executor, ExecutorBuilder, Problem, SetupError, TaskOutput};
 pub use failure::{Cause, TaskFailure};
 pub use handle::{Confirmed, FinishingOrder, Flatten, NoSuccess, TaskHandle};
 pub use handle::{finishing_order, first_success, first_success_async, join_all, join_all_async};
-pub use observe::{ExecutorSnapshot, RunningTask, Stats, snapshot};
+pub use observe::{ExecutorSnapshot, RunOutcome, RunningTask, ScheduleSnapshot, Stats, snapshot};
 pub use policy::{RejectedCall, RejectionPolicy};
 pub use process::{Guard, ShutdownReport, ShutdownSignal, Signals};
 pub use process::{drain, drain_async, shutdown, shutdown_async, shutdown_signal};
-pub use setup::{AsyncConfigurer, TestScope, serve, start_background, test_scope};
+pub use setup::{AsyncConfigurer, TestScope, provide, serve, start_background, test_scope};

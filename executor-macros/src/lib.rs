@@ -9,6 +9,7 @@ mod executor;
 mod function;
 mod options;
 mod paths;
+mod scheduled;
 mod task;
 mod types;
 
@@ -44,6 +45,38 @@ pub fn async_task(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn deferred_task(options: TokenStream, item: TokenStream) -> TokenStream {
     task::deferred(options.into(), item.into()).into()
+}
+
+/// Calls a function at set times, once `offhand::start_background()` has been called.
+///
+/// Each run is an ordinary call. A failure is reported, the schedule goes on, and runs never overlap.
+/// The function takes no arguments, and stays callable as it was written. A method needs
+/// [`#[service]`](macro@service) on its impl block. For two schedules, write the attribute twice.
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `"name"` | The executor. Without it, the default one |
+/// | `fixed_rate = "1m"` | Runs this often. After falling behind, it makes one run and skips the rest |
+/// | `fixed_delay = "1m"` | Runs this long after the end of the last run |
+/// | `initial_delay = "5s"` | The time before the first run of those two. Alone, it gives a single run |
+/// | `cron = "0 0 3 * * MON-FRI"` | Runs at these times. Needs the `cron` feature |
+/// | `zone = "Europe/Berlin"` | The zone of `cron`. Without it, the system's |
+/// | `retry`, `timeout`, `key` | As on [`#[async_task]`](macro@async_task) |
+/// | `crate = path` | Where `offhand` is, if the dependency is renamed or re-exported |
+///
+/// Each value may be a placeholder, such as `"${cache.refresh:1m}"`. The value `-` turns the schedule off.
+#[proc_macro_attribute]
+pub fn scheduled(options: TokenStream, item: TokenStream) -> TokenStream {
+    scheduled::attribute(options.into(), item.into()).into()
+}
+
+/// Marks an impl block that has [`#[scheduled]`](macro@scheduled) methods. The block cannot be generic.
+///
+/// The methods take `&self`, `self: &Arc<Self>` or `self: Arc<Self>`. They are called on the value that
+/// the program gives to `offhand::provide`.
+#[proc_macro_attribute]
+pub fn service(options: TokenStream, item: TokenStream) -> TokenStream {
+    scheduled::service::attribute(options.into(), item.into()).into()
 }
 
 /// Defines a named executor: `#[executor("name")]` on a `fn() -> ExecutorBuilder`.

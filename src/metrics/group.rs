@@ -3,7 +3,7 @@
 use metrics::{Label, counter, gauge};
 use offhand_core::hooks::metrics::ExecutorView;
 
-use super::meters::{COUNTS, LEVELS};
+use super::meters::{COUNTS, LEVELS, OF_SCHEDULES};
 
 pub(super) struct Group {
     name: Label,
@@ -40,6 +40,14 @@ impl Group {
         for level in &LEVELS {
             let alive = readings.iter().filter_map(|(stats, config)| Some((level.read)(stats, config.as_ref()?)));
             gauge!(level.name, vec![self.name.clone()]).set(alive.fold(0.0, |sum, value| sum + value as f64));
+        }
+        for schedule in self.members.iter().flat_map(ExecutorView::schedules) {
+            let labels = vec![
+                self.name.clone(),
+                Label::new("function", schedule.function),
+                Label::new("trigger", schedule.trigger.clone()),
+            ];
+            OF_SCHEDULES.iter().for_each(|meter| gauge!(meter.name, labels.clone()).set((meter.read)(&schedule)));
         }
     }
 }

@@ -3,8 +3,10 @@
 //! The names are spelled as Prometheus shows them, and carry no `Unit`: an exporter appends
 //! suffixes only if it is told to, and would then append them in other places than Micrometer.
 
+use std::time::SystemTime;
+
 use metrics::{describe_counter, describe_gauge, describe_histogram};
-use offhand_core::{Config, Stats};
+use offhand_core::{Config, RunOutcome, ScheduleSnapshot, Stats};
 
 pub(super) struct Meter<Read> {
     pub(super) name: &'static str,
@@ -58,6 +60,31 @@ pub(super) const LEVELS: [Level; 10] = [
     },
 ];
 
+/// It has the further labels `function` and `trigger`, and reads zero where there is no value.
+type OfSchedule = Meter<fn(&ScheduleSnapshot) -> f64>;
+
+fn unix_seconds(time: Option<SystemTime>) -> f64 {
+    time.and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok()).unwrap_or_default().as_secs_f64()
+}
+
+pub(super) const OF_SCHEDULES: [OfSchedule; 3] = [
+    OfSchedule {
+        name: "executor_schedule_next_run_timestamp_seconds",
+        help: "When the next run is due",
+        read: |schedule| unix_seconds(schedule.next_run),
+    },
+    OfSchedule {
+        name: "executor_schedule_last_run_timestamp_seconds",
+        help: "When the last run that has ended began",
+        read: |schedule| unix_seconds(schedule.last_run),
+    },
+    OfSchedule {
+        name: "executor_schedule_last_run_failed",
+        help: "1 if the last run failed",
+        read: |schedule| matches!(schedule.last_outcome, Some(RunOutcome::Failed(_))).into(),
+    },
+];
+
 /// A histogram, and the gauge of its recent maximum.
 pub(super) struct Timing {
     pub(super) name: &'static str,
@@ -95,6 +122,7 @@ pub(super) const BY_FUNCTION: Timings = Timings {
 pub(super) fn describe() {
     COUNTS.iter().for_each(|count| describe_counter!(count.name, count.help));
     LEVELS.iter().for_each(|level| describe_gauge!(level.name, level.help));
+    OF_SCHEDULES.iter().for_each(|meter| describe_gauge!(meter.name, meter.help));
     for timing in [BY_EXECUTOR.ran, BY_EXECUTOR.waited, BY_FUNCTION.ran, BY_FUNCTION.waited] {
         describe_histogram!(timing.name, timing.help);
         describe_gauge!(timing.max_name, format!("{}: the longest in the last two to three minutes", timing.help));

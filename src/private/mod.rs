@@ -17,7 +17,7 @@ pub use self::call::{hand_over, hand_over_async, refused, refused_async};
 pub use self::call_options::{key_of, must_be_clone, must_be_fallible};
 pub use self::error_probe::{ErrorProbe, ViewByTraits};
 pub use self::lend::{as_impl_as_ref, as_impl_into, copy, share, share_receiver};
-pub use self::registration::{definition, make_configurer, settings};
+pub use self::registration::{definition, make_configurer, receiver, settings};
 pub use self::result_probe::{NotAResult, PassValue, ResultProbe, TaskHandleOf, ValueCheck};
 pub use self::send_check::SendCheck;
 pub use crate::setup::{MainOptions, async_main, enter_main};

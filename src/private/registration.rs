@@ -1,6 +1,7 @@
-//! Adapts `#[executor]` functions and `#[async_configurer]` types to core's entries.
+//! Adapts `#[executor]` functions, `#[async_configurer]` types and receivers to core's entries.
 
 use std::any::Any;
+use std::sync::Arc;
 
 use offhand_core::{AsyncConfigurer, BoxError, ExecutorBuilder};
 
@@ -48,4 +49,9 @@ pub fn settings<T: IsSettings>(settings: &dyn Any) -> Result<&T, BoxError> {
 
 pub fn make_configurer<T: AsyncConfigurer + Default + 'static>() -> Box<dyn AsyncConfigurer> {
     Box::new(T::default())
+}
+
+/// Core keeps receivers by their type, and passes them on untyped.
+pub fn receiver<T: Send + Sync + 'static>(provided: Arc<dyn Any + Send + Sync>) -> Arc<T> {
+    provided.downcast().expect("a receiver is found by its type")
 }

@@ -148,3 +148,23 @@ offhandish.executors.mail.core-size: 9
         "mail core-size=2",
     ]);
 }
+
+#[test]
+fn each_of_boots_scheduling_keys_says_why_it_has_no_effect() {
+    let keys = [
+        "pool.size=1",
+        "thread-name-prefix=cron-",
+        "simple.concurrency-limit=2",
+        "shutdown.await-termination=false",
+        "shutdown.await-termination-period=5s",
+    ];
+    let lines =
+        keys.map(|key| format!("spring.task.scheduling.{key}\n")).concat() + "spring.task.scheduling.pool.sise=1";
+    let outcome = properties(&lines).variable("SPRING_TASK_SCHEDULING_POOL_SIZE", "2").run(|| {
+        let _guard = crate::case::start();
+        assert!(offhand::Executor::named("default").unwrap().config().max_size > 2);
+    });
+    let outcome = outcome.unwrap();
+    assert_eq!(outcome.stderr.matches("has no effect, as ").count(), keys.len(), "{outcome}");
+    outcome.assert_stderr("variable SPRING_TASK_SCHEDULING_POOL_SIZE").assert_stderr("pool.sise").assert_stderr("`spring.task.scheduling.pool.size`");
+}

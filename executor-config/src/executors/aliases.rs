@@ -69,6 +69,28 @@ pub(super) static BOOT_KEYS: &[Alias] = &[
     }),
 ];
 
+/// In a file, these names follow `spring.task.scheduling.`. Boot gives schedules a pool of their own, and the
+/// default executor must not shrink to its size.
+pub(super) static BOOT_SCHEDULING_KEYS: &[Alias] = &[
+    alias("pool.size", |_, _| Ok(Meaning::Ignored(NO_POOL_OF_THEIR_OWN))),
+    alias("simple.concurrency-limit", |_, _| Ok(Meaning::Ignored(NO_POOL_OF_THEIR_OWN))),
+    Alias {
+        unset: Unset::Keep,
+        ..alias("thread-name-prefix", |_, _| {
+            Ok(Meaning::Ignored("a schedule runs on its executor's threads; set that one's `thread-name-prefix`"))
+        })
+    },
+    alias("shutdown.await-termination", |text, _| {
+        when(text, false, Meaning::Ignored("the exit drain always waits for the runs in progress"))
+    }),
+    alias("shutdown.await-termination-period", |_, _| {
+        Ok(Meaning::Ignored("a run is waited for as any call on its executor is; set that one's `shutdown-timeout`"))
+    }),
+];
+
+const NO_POOL_OF_THEIR_OWN: &str =
+    "schedules have no pool of their own; name an executor in `#[scheduled]`, and set that one's `max-size`";
+
 fn sets(key: &'static str, value: impl ToString) -> Result<Meaning, Expected> {
     Ok(Meaning::Sets(vec![(key, value.to_string())]))
 }

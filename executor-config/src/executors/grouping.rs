@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use offhand_core::hooks::settings::DEFAULT_EXECUTOR as DEFAULT;
 
-use super::aliases::{Alias, BOOT_KEYS, UNBOUNDED_QUEUE};
+use super::aliases::{Alias, BOOT_KEYS, BOOT_SCHEDULING_KEYS, UNBOUNDED_QUEUE};
 use super::findings::Findings;
 use super::keys::{KEYS, Key};
 use crate::error::{Finding, quoted};
@@ -13,6 +13,8 @@ use crate::spelling::{canonical, is_near, levels, nearest, relaxed};
 
 const OWN: &str = "offhand.executors";
 const BOOT: &str = "spring.task.execution";
+const BOOT_SCHEDULING: &str = "spring.task.scheduling";
+static BOOT_PREFIXES: [(&str, &[Alias]); 2] = [(BOOT, BOOT_KEYS), (BOOT_SCHEDULING, BOOT_SCHEDULING_KEYS)];
 const DAMAGED_KEY: &str = "the key is not UTF-8 text; save the file as UTF-8";
 const MAX_EXECUTORS: usize = 1000;
 
@@ -84,21 +86,25 @@ struct Grouping<'a, 'f> {
 
 impl<'a> Grouping<'a, '_> {
     fn boot_key(&mut self, entry: &'a Entry) {
-        let Some(rest) = below(&entry.key, BOOT) else { return };
+        let found = BOOT_PREFIXES.iter().find_map(|(prefix, keys)| Some((below(&entry.key, prefix)?, prefix, keys)));
+        let Some((rest, prefix, keys)) = found else { return };
         let key = canonical(&rest.join("."));
         let is_group = matches!(&*key, "" | "pool" | "pool.shutdown" | "shutdown" | "simple");
-        match BOOT_KEYS.iter().find(|alias| canonical(alias.name) == key) {
+        match keys.iter().find(|alias| canonical(alias.name) == key) {
             Some(alias) => self.assign(DEFAULT, KeyOrAlias::Alias(alias), entry),
             None if is_group && entry.value.is_empty() => {}
-            None => self.ignored(entry, &format!("{BOOT}.{}", nearest_boot_key(&key))),
+            None => self.ignored(entry, &format!("{prefix}.{}", nearest_boot_key(&key, keys))),
         }
     }
 
     fn boot_variable(&mut self, entry: &'a Entry) {
-        let Some(rest) = Environment::after(&entry.key, BOOT) else { return };
-        match BOOT_KEYS.iter().find(|alias| relaxed(alias.name) == relaxed(rest)) {
+        let found = BOOT_PREFIXES
+            .iter()
+            .find_map(|(prefix, keys)| Some((Environment::after(&entry.key, prefix)?, prefix, keys)));
+        let Some((rest, prefix, keys)) = found else { return };
+        match keys.iter().find(|alias| relaxed(alias.name) == relaxed(rest)) {
             Some(alias) => self.assign(DEFAULT, KeyOrAlias::Alias(alias), entry),
-            None => self.ignored(entry, &variable(&[BOOT, nearest_boot_key(rest)])),
+            None => self.ignored(entry, &variable(&[prefix, nearest_boot_key(rest, keys)])),
         }
     }
 
@@ -154,7 +160,7 @@ impl<'a> Grouping<'a, '_> {
             return self.findings.warn(entry.finding(DAMAGED_KEY));
         }
         let levels = levels(&entry.key);
-        for prefix in [OWN, BOOT] {
+        for prefix in [OWN, BOOT, BOOT_SCHEDULING] {
             let Some((written, rest)) = levels.split_at_checked(prefix.split('.').count()) else { continue };
             let written = written.join(".");
             // A prefix that differs only in punctuation is no slip. It is a line that starts with `//` or `;`.
@@ -300,8 +306,8 @@ fn below<'k>(key: &'k str, prefix: &str) -> Option<Vec<&'k str>> {
     matched.then(|| levels.collect())
 }
 
-fn nearest_boot_key(key: &str) -> &'static str {
-    nearest(key, BOOT_KEYS.iter().map(|alias| alias.name)).unwrap_or_default()
+fn nearest_boot_key(key: &str, keys: &[Alias]) -> &'static str {
+    nearest(key, keys.iter().map(|alias| alias.name)).unwrap_or_default()
 }
 
 fn variable(parts: &[&str]) -> String {

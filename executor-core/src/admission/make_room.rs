@@ -15,7 +15,8 @@ use crate::wait::Blocker;
 
 /// The call on a stand-in may need room in turn, and each level of that takes a thread.
 const MAX_DEPTH_IN_ORDER: u8 = 16;
-/// Deeper down, a task's first calls pass the bound. If it makes more, each runs out of turn.
+/// Between the two depths, a task may queue a burst past the bound. Each further call of its own then
+/// runs on a stand-in at once, ahead of the queue. Below this depth, every call passes the bound.
 const MAX_DEPTH: u8 = 48;
 /// A stand-in that takes this long may be waiting for the task itself, for example for a lock.
 const STUCK_AFTER: Duration = Duration::from_secs(1);

@@ -154,8 +154,8 @@ pub fn attempt() -> u32 {
 
 /// Whether the program is stopping, or the running task's executor is shut down.
 ///
-/// The program is stopping once a signal has come or the exit drain has begun. A loop, or a task
-/// that calls itself, should then end.
+/// The program is stopping once a signal has come or the exit drain has begun. A loop
+/// should then end.
 pub fn is_shutting_down() -> bool {
     let in_task = CurrentTask::with(|task| task.executor_has_reached(Phase::Draining));
     match exit_state::phase() {

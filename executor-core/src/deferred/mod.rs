@@ -16,10 +16,7 @@ use timers::Timers;
 
 use crate::config::RateLimit;
 use crate::task::{Arrival, Claim, Header, Hold, Status, TaskRef};
-use crate::time::{Clock, Due, Timestamp};
-
-/// How soon a call that is due by the wall clock notices that the clock has been set.
-const WALL_CLOCK_CHECK: Duration = Duration::from_secs(10);
+use crate::time::{Clock, Due, Timestamp, WALL_CLOCK_CHECK};
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct HeldCount {

@@ -16,7 +16,7 @@ pub(crate) fn on_change(listener: fn()) {
 }
 
 #[inline]
-pub(super) fn notify_changed() {
+pub(crate) fn notify_changed() {
     if let Some(listener) = ON_CHANGE.get() {
         listener();
     }

@@ -25,7 +25,7 @@ use crossbeam_utils::CachePadded;
 use crossbeam_utils::atomic::AtomicCell;
 pub(crate) use exemption::{ActivityGuard, DrainExemption};
 use instruments::Instruments;
-pub(crate) use instruments::on_change;
+pub(crate) use instruments::{notify_changed, on_change};
 use outcomes::Outcomes;
 use registry::Registry;
 pub use saturation::Saturation;
@@ -184,7 +184,7 @@ impl Engine {
             wait::recheck(self.id);
         }
         wakes.wakers.into_iter().for_each(|waker: Waker| contain(|| waker.wake()));
-        instruments::notify_changed();
+        notify_changed();
         result
     }
 

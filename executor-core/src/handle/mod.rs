@@ -91,6 +91,12 @@ impl<T, E> TaskHandle<T, E> {
         call.poll_done(waker)
     }
 
+    /// How the call has ended, without reading its outcome. If it has not, `waker` fires when it does.
+    pub(crate) fn peek_outcome(&self, waker: &Waker) -> Option<Result<(), TaskErrorKind>> {
+        let call = self.call.as_ref().expect(TAKEN);
+        (call.status() == Status::Done || call.poll_done(waker)).then(|| call.failure_kind().map_or(Ok(()), Err))
+    }
+
     /// Blocks until the call has ended or `timeout` has passed, and says whether it has ended.
     /// The call is left alone either way, and no slot is lent to it.
     #[track_caller]

@@ -1,10 +1,13 @@
 //! What executors show of themselves.
 
 mod observer;
+mod schedules;
 mod snapshot;
 mod stats;
 
 pub(crate) use observer::introduce;
 pub use observer::{ExecutorView, Observer, observe};
+pub(crate) use schedules::ScheduleStatus;
+pub use schedules::{RunOutcome, ScheduleSnapshot};
 pub use snapshot::{ExecutorSnapshot, snapshot};
 pub use stats::{RunningTask, Stats};

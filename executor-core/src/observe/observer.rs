@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use super::schedules::{self, ScheduleSnapshot};
 use super::stats::Stats;
 use crate::config::Config;
 use crate::context::TimeRecorder;
@@ -43,6 +44,11 @@ impl ExecutorView {
     /// The gauges and counts at this moment.
     pub fn stats(&self) -> Stats {
         Stats::of(&self.0)
+    }
+
+    /// The schedules that have been started on it.
+    pub fn schedules(&self) -> Vec<ScheduleSnapshot> {
+        schedules::all_of(&self.0)
     }
 
     /// The settings in force; `None` once the executor has terminated.

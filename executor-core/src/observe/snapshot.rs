@@ -2,12 +2,13 @@
 
 use std::fmt;
 
+use super::schedules::{self, ScheduleSnapshot};
 use super::stats::{RunningTask, Stats};
 use crate::config::Config;
 use crate::context::Inherited;
 use crate::engine::{self, Engine};
 
-/// One executor at one moment. `Display` gives a line for it and one for each running task.
+/// One executor at one moment. `Display` gives a line for it and one for each running task and schedule.
 ///
 /// With the feature `serde` it implements `Serialize`.
 #[derive(Clone, Debug)]
@@ -22,6 +23,8 @@ pub struct ExecutorSnapshot {
     pub stats: Stats,
     /// The calls whose bodies are running.
     pub running: Vec<RunningTask>,
+    /// The schedules that have been started on it.
+    pub schedules: Vec<ScheduleSnapshot>,
 }
 
 /// Every executor that has not terminated, oldest first. In a test scope, those of the scope.
@@ -37,6 +40,7 @@ impl ExecutorSnapshot {
             config: engine.read(|state| state.config().clone()),
             stats: Stats::of(engine),
             running: RunningTask::all_of(engine),
+            schedules: schedules::all_of(engine),
         }
     }
 }
@@ -46,6 +50,7 @@ impl fmt::Display for ExecutorSnapshot {
         let Stats { pool_size, active, queued, .. } = self.stats;
         write!(f, "executor `{}`: {pool_size} threads, {active} active, {queued} queued", self.name)?;
         self.stats.held().try_for_each(|held| write!(f, ", {held}"))?;
-        self.running.iter().try_for_each(|task| write!(f, "\n  {task}"))
+        self.running.iter().try_for_each(|task| write!(f, "\n  {task}"))?;
+        self.schedules.iter().try_for_each(|schedule| write!(f, "\n  {schedule}"))
     }
 }

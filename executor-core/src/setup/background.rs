@@ -4,36 +4,41 @@ use std::fmt::Display;
 use std::panic::Location;
 
 use super::plan::cite;
+use super::registry::Registry;
 use super::{reminder, scope, startup};
 use crate::executor::{SetupError, problem_of_all};
 use crate::sys::log;
 use crate::sys::park::{Parker, park_forever};
 use crate::{current, process};
 
-/// Says that the program is set up, so that its workers may take calls from a broker.
+/// Says that the program is set up, so that its schedules start and its workers take calls from a broker.
 ///
-/// Call it after everything that remote tasks need, such as a connection pool, is in place. Until
-/// then those calls wait on the broker. Calls that the program makes itself never wait for this.
-/// A second call does nothing, and so does a call in a [`test_scope`](crate::test_scope).
+/// Call it after everything that those need, such as a connection pool and each receiver for
+/// [`provide`](crate::provide), is in place. Calls that the program makes itself never wait for this.
+/// A second call does nothing. In a [`test_scope`](crate::test_scope) it starts the schedules within
+/// that scope, on its clock.
 ///
 /// # Errors
-/// Every problem of the set-up. Nothing is started then.
+/// Every problem of the set-up, and each receiver that was not provided. Nothing is started then.
 #[track_caller]
 pub fn start_background() -> Result<(), SetupError> {
-    if scope::in_test_scope() {
-        return Ok(());
+    if let Some(registry) = scope::current() {
+        return start_schedules(&registry);
     }
     let location = Location::caller();
     let too_early = "the executors are still being set up; start the background work from `main`";
     let registry = startup::registry(|| cite("start_background()", location))
         .ok_or_else(|| SetupError::new(vec![problem_of_all(too_early.into())]))?;
-    if !registry.plan.problems.is_empty() {
-        return Err(SetupError::new(registry.plan.problems.clone()));
-    }
     registry.check_variables()?;
+    start_schedules(registry)?;
     reminder::cancel();
     registry.external_settings().start_background(registry);
     Ok(())
+}
+
+fn start_schedules(registry: &Registry) -> Result<(), SetupError> {
+    let problems = &registry.plan.problems;
+    if problems.is_empty() { registry.start_schedules() } else { Err(SetupError::new(problems.clone())) }
 }
 
 /// Starts the [background work](start_background), and keeps the process alive for it.

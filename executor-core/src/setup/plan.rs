@@ -7,9 +7,10 @@ use std::sync::Arc;
 
 use super::configurer::{self, AsyncConfigurer};
 use super::entries::{ConfigurerEntry, ExecutorEntry, ExternalSettings, SettingsLoader, SiteEntry, in_source_order};
+use super::schedules::{PlannedSchedule, ScheduleEntry};
 use super::{DEFAULT_EXECUTOR, Site};
 use crate::config::Kind;
-use crate::executor::{ExecutorBuilder, Problem, nearest, problem_of};
+use crate::executor::{ExecutorBuilder, Problem, nearest, problem_of, problem_of_none};
 use crate::origin::Origin;
 use crate::sys::unwind::{Panic, catch};
 use crate::task::BodyKind;
@@ -42,6 +43,7 @@ pub struct Plan {
     pub problems: Vec<Problem>,
     /// Every `#[async_task]` function of the program.
     pub sites: Vec<&'static Site>,
+    pub(super) schedules: Vec<PlannedSchedule>,
     pub(super) configurer: Arc<dyn AsyncConfigurer>,
     pub(super) external: Arc<dyn ExternalSettings>,
 }
@@ -66,6 +68,7 @@ impl Plan {
                     .into_iter()
                     .map(|entry| entry.0)
                     .collect(),
+                schedules: Vec::new(),
                 configurer: Arc::new(()),
                 external: loader
                     .map_or_else(|| Arc::new(()) as _, |loader| (loader.load)(additions.settings_file.as_deref())),
@@ -83,6 +86,7 @@ impl Plan {
             }
             plan.external.clone().apply(&mut plan);
             plan.check();
+            plan.plan_schedules();
             plan
         })
     }
@@ -172,6 +176,23 @@ impl Plan {
                 Some(_) => continue,
             };
             self.problems.push(problem_of(name, message));
+        }
+    }
+
+    /// A wrong schedule is no reason to refuse its executor's other calls.
+    fn plan_schedules(&mut self) {
+        for entry in in_source_order::<ScheduleEntry>(|entry| entry.site.location()) {
+            let (function, executor) = (entry.site.origin(), entry.site.executor());
+            let is_inline = self.definitions.get(executor).is_some_and(|it| it.builder.options.kind() == Kind::Inline);
+            match entry.plan(&*self.external) {
+                Ok(Some(_)) if is_inline => self.problems.push(problem_of_none(format!(
+                    "{function} is scheduled on `{executor}`, which is inline and so has no thread for it; use a pool"
+                ))),
+                Ok(schedule) => self.schedules.extend(schedule),
+                Err(faults) => {
+                    self.problems.extend(faults.iter().map(|fault| problem_of_none(format!("{function} has {fault}"))))
+                }
+            }
         }
     }
 

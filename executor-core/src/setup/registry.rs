@@ -8,16 +8,22 @@ use once_cell::sync::OnceCell;
 use super::configurer::setting_up;
 use super::entries::ExternalSettings;
 use super::plan::Plan;
+use super::receivers::Receivers;
 use crate::error::{TaskError, TaskErrorKind};
 use crate::executor::{Executor, SetupError, problem_of};
 use crate::failure::Handler;
 use crate::ids::ScopeId;
+use crate::schedule::Scheduler;
 
 /// The named executors of the process, or of a test scope.
 pub struct Registry {
     pub(super) plan: Plan,
     pub(super) handler: Handler,
+    /// Only a test scope has receivers of its own.
+    pub(super) receivers: Receivers,
     executors: BTreeMap<String, Registered>,
+    scope: Option<ScopeId>,
+    scheduler: OnceCell<Arc<Scheduler>>,
 }
 
 struct Registered {
@@ -36,7 +42,36 @@ impl Registry {
             Some((name.clone(), Registered { executor, late_variables: OnceCell::new() }))
         };
         let executors = setting_up(|| buildable.filter_map(start).collect());
-        Self { plan, handler, executors }
+        Self { plan, handler, receivers: Receivers::default(), executors, scope, scheduler: OnceCell::new() }
+    }
+
+    /// Starts all schedules or none. Once they have started, this does nothing.
+    pub(super) fn start_schedules(&self) -> Result<(), SetupError> {
+        let mut is_new = false;
+        let scheduler = self.scheduler.get_or_try_init(|| {
+            let (mut schedules, mut problems) = (Vec::new(), Vec::new());
+            for planned in &self.plan.schedules {
+                planned.bind(self).map_or_else(|problem| problems.push(problem), |schedule| schedules.push(schedule));
+            }
+            is_new = true;
+            if problems.is_empty() { Ok(Scheduler::new(schedules, self.scope)) } else { Err(SetupError::new(problems)) }
+        })?;
+        if is_new {
+            scheduler.start();
+        }
+        Ok(())
+    }
+
+    /// Describes all that waits for `start_background`.
+    pub(super) fn background_work(&self) -> Option<String> {
+        let schedule = self.plan.schedules.first().map(|first| match self.plan.schedules.len() - 1 {
+            0 => format!("the schedule of {}", first.site().origin()),
+            others => format!("the schedule of {} and {others} more", first.site().origin()),
+        });
+        schedule
+            .into_iter()
+            .chain(self.plan.external.background_work())
+            .reduce(|one, other| format!("{one}, and {other}"))
     }
 
     /// The executor called `name`.

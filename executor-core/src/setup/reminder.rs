@@ -23,7 +23,7 @@ struct Reminder(String);
 impl Wake for Reminder {
     fn wake(self: Arc<Self>) {
         log::warn(format_args!(
-            "{} has not started after {DELAY:?}; call `offhand::start_background()` once the program is set up, or \
+            "after {DELAY:?}, this has not started: {}; call `offhand::start_background()` once the program is set up, or \
              `offhand::serve()`",
             self.0
         ));

@@ -10,7 +10,7 @@ const DEFAULT_MAX_RETRIES: u32 = 3;
 const DEFAULT_DELAY: Duration = Duration::from_secs(1);
 
 /// A value, or a placeholder such as `${partner.timeout:10s}`.
-type Written = Option<&'static str>;
+pub(super) type Written = Option<&'static str>;
 
 /// The options of `#[async_task]` that settings can fill in.
 pub struct SiteOptions {
@@ -82,9 +82,17 @@ impl<'a> OptionReader<'a> {
         expected: &str,
         parse: impl Fn(&str) -> Option<T>,
     ) -> Option<T> {
+        self.read_with(option, written, |text| parse(text).ok_or_else(|| format!("expected {expected}")))
+    }
+
+    pub(super) fn read_with<T>(
+        &mut self,
+        option: &str,
+        written: Written,
+        parse: impl Fn(&str) -> Result<T, String>,
+    ) -> Option<T> {
         let written = written?;
-        let value =
-            self.expand(written).and_then(|text| parse(text.trim()).ok_or_else(|| format!("expected {expected}")));
+        let value = self.expand(written).and_then(|text| parse(text.trim()));
         value.map_err(|why| self.faults.push(format!("`{option} = {written:?}`: {why}"))).ok()
     }
 

@@ -100,7 +100,7 @@ impl Started {
 
     fn notify_started(&'static self) {
         self.registry.external_settings().clone().started(&self.registry);
-        if let Some(work) = self.registry.external_settings().background_work() {
+        if let Some(work) = self.registry.background_work() {
             reminder::set(work);
         }
     }

@@ -163,6 +163,12 @@ impl Header {
         lock(self.existing_join_state()?).error.as_ref().map(TaskError::kind)
     }
 
+    /// How a call that is done has failed, if it has.
+    pub(crate) fn failure_kind(&self) -> Option<TaskErrorKind> {
+        let has_failed = || lock(self.existing_join_state()?).failed_on.as_ref().map(|_| TaskErrorKind::Failed);
+        self.error_kind().or_else(has_failed)
+    }
+
     /// Whether the call ended without an executor running it.
     pub(crate) fn was_refused(&self) -> bool {
         self.status() == Status::Done && self.existing_join_state().is_some_and(|join| lock(join).was_refused)

@@ -3,12 +3,16 @@
 use std::collections::BTreeMap;
 use std::ops::Add;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock, Mutex, Weak};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock, Weak};
+use std::task::Waker;
 use std::time::{Duration, Instant, SystemTime};
 
 use crate::ids::ScopeId;
 use crate::sys::lock;
 use crate::sys::park::Deadline;
+
+/// How soon something that is due by the wall clock notices that the clock has been set forward.
+pub(crate) const WALL_CLOCK_CHECK: Duration = Duration::from_secs(10);
 
 static START: LazyLock<Instant> = LazyLock::new(Instant::now);
 
@@ -24,6 +28,10 @@ impl Timestamp {
     /// A time on the wall clock.
     pub(crate) fn of_wall(time: SystemTime) -> Self {
         Self(nanos(time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()))
+    }
+
+    pub(crate) fn to_wall(self) -> SystemTime {
+        SystemTime::UNIX_EPOCH + Duration::from_nanos(self.0)
     }
 
     /// It is zero if `earlier` is later.
@@ -51,27 +59,33 @@ pub(crate) enum Due {
 #[derive(Clone, Default)]
 pub(crate) struct Clock {
     /// It is `None` outside tests.
-    skipped: Option<Arc<AtomicU64>>,
+    skips: Option<Arc<Skips>>,
+}
+
+#[derive(Default)]
+struct Skips {
+    total_nanos: AtomicU64,
+    listener: OnceLock<Waker>,
 }
 
 impl Clock {
     /// A scope's clock lives as long as its executors do.
     pub(crate) fn of(scope: Option<ScopeId>) -> Self {
-        static CLOCKS: Mutex<BTreeMap<ScopeId, Weak<AtomicU64>>> = Mutex::new(BTreeMap::new());
-        let skipped = scope.map(|scope| {
+        static CLOCKS: Mutex<BTreeMap<ScopeId, Weak<Skips>>> = Mutex::new(BTreeMap::new());
+        let skips = scope.map(|scope| {
             let mut clocks = lock(&CLOCKS);
             clocks.get(&scope).and_then(Weak::upgrade).unwrap_or_else(|| {
-                let skipped = Arc::default();
+                let skips = Arc::default();
                 clocks.retain(|_, clock| clock.strong_count() > 0);
-                clocks.insert(scope, Arc::downgrade(&skipped));
-                skipped
+                clocks.insert(scope, Arc::downgrade(&skips));
+                skips
             })
         });
-        Self { skipped }
+        Self { skips }
     }
 
     fn skipped(&self) -> Duration {
-        Duration::from_nanos(self.skipped.as_ref().map_or(0, |skipped| skipped.load(Relaxed)))
+        Duration::from_nanos(self.skips.as_ref().map_or(0, |skips| skips.total_nanos.load(Relaxed)))
     }
 
     pub(crate) fn now(&self) -> Timestamp {
@@ -93,6 +107,13 @@ impl Clock {
         }
     }
 
+    pub(crate) fn estimate_on_wall(&self, due: Due) -> Timestamp {
+        match due {
+            Due::Monotonic(time) => self.wall() + time.since(self.now()),
+            Due::Wall(time) => time,
+        }
+    }
+
     /// The real moment at which this clock shows `time`, unless it skips.
     pub(crate) fn deadline(&self, time: Timestamp) -> Deadline {
         let after_start = Duration::from_nanos(time.0).saturating_sub(self.skipped());
@@ -101,8 +122,16 @@ impl Clock {
 
     /// Only a virtual clock skips, and never backwards.
     pub(crate) fn skip_to(&self, time: Timestamp) {
-        if let Some(skipped) = &self.skipped {
-            skipped.fetch_max(time.0.saturating_sub(nanos(START.elapsed())), Relaxed);
+        if let Some(skips) = &self.skips {
+            skips.total_nanos.fetch_max(time.0.saturating_sub(nanos(START.elapsed())), Relaxed);
+            skips.listener.get().into_iter().for_each(Waker::wake_by_ref);
+        }
+    }
+
+    /// Only the first listener counts.
+    pub(crate) fn wake_on_skip(&self, listener: Waker) {
+        if let Some(skips) = &self.skips {
+            skips.listener.get_or_init(|| listener);
         }
     }
 }

@@ -4,5 +4,5 @@ mod clock;
 pub mod duration;
 mod timer;
 
-pub(crate) use clock::{Clock, Due, Timestamp};
+pub(crate) use clock::{Clock, Due, Timestamp, WALL_CLOCK_CHECK};
 pub(crate) use timer::{TimerEntry, sleep_until};

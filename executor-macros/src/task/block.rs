@@ -4,7 +4,7 @@ use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::quote;
 use syn::parse::discouraged::Speculative;
 use syn::parse::{Parse, ParseStream, Parser};
-use syn::{Attribute, Error, Generics, Ident, Result, Token, Visibility};
+use syn::{Attribute, Error, Generics, Ident, Path, Result, Token, Type, Visibility};
 
 use super::options::Options;
 use crate::function::{Function, regroup};
@@ -22,6 +22,7 @@ struct Outline {
     attrs: Vec<Attribute>,
     kind: Kind,
     generics: Vec<Ident>,
+    implemented: Option<(Type, Option<Path>)>,
 }
 
 enum Kind {
@@ -50,24 +51,34 @@ impl Block {
 
     /// Adds the attribute to the methods that it covers. `emit` gives the tokens of every function.
     pub fn mark_methods(&self, options: &Options, emit: impl Fn(Function) -> TokenStream) -> TokenStream {
+        let mut marked = 0;
+        let block = self.map_methods(|mut function| {
+            if self.covers(&function) {
+                function.attrs.push(options.to_deferred_attribute());
+                marked += 1;
+            }
+            emit(function)
+        });
+        with_error(block, check(options, marked))
+    }
+
+    /// The block, with the tokens that `emit` gives in the place of each function.
+    pub fn map_methods(&self, mut emit: impl FnMut(Function) -> TokenStream) -> TokenStream {
         let members = match members.parse2(self.members.stream()) {
             Ok(members) => members,
             Err(error) => return error.into_compile_error(),
         };
-        let mut marked = 0;
         let members = members.into_iter().map(|member| match member {
-            Member::Function(mut function) => {
-                if self.covers(&function) {
-                    function.attrs.push(options.to_deferred_attribute());
-                    marked += 1;
-                }
-                emit(*function)
-            }
+            Member::Function(function) => emit(*function),
             Member::Other(token) => token.into(),
         });
-        let header = &self.header;
-        let members = regroup(&self.members, members.collect());
-        with_error(quote!(#header #members), check(options, marked))
+        let (header, members) = (&self.header, regroup(&self.members, members.collect()));
+        quote!(#header #members)
+    }
+
+    /// The type of an impl block, and its trait. `None` for a trait's own block.
+    pub fn implemented(&self) -> Option<(&Type, Option<&Path>)> {
+        self.outline.implemented.as_ref().map(|(self_ty, of_trait)| (self_ty, of_trait.as_ref()))
     }
 
     fn covers(&self, function: &Function) -> bool {
@@ -109,16 +120,19 @@ fn outline(header: ParseStream<'_>) -> Result<Outline> {
     let attrs = header.call(Attribute::parse_outer)?;
     header.parse::<Visibility>()?;
     header.parse::<Option<Token![unsafe]>>()?;
-    let (kind, generics): (_, Generics) = if header.parse::<Option<Token![trait]>>()?.is_some() {
+    let (kind, generics, implemented): (_, Generics, _) = if header.parse::<Option<Token![trait]>>()?.is_some() {
         header.parse::<Ident>()?;
-        (Kind::Trait, header.parse()?)
+        (Kind::Trait, header.parse()?, None)
     } else {
         header.parse::<Token![impl]>()?;
         let generics = header.parse()?;
-        header.parse::<syn::Type>()?;
-        (if header.peek(Token![for]) { Kind::Trait } else { Kind::Inherent }, generics)
+        match (header.parse()?, header.parse::<Option<Token![for]>>()?) {
+            (Type::Path(of_trait), Some(_)) => (Kind::Trait, generics, Some((header.parse()?, Some(of_trait.path)))),
+            (_, Some(_)) => (Kind::Trait, generics, None),
+            (self_ty, None) => (Kind::Inherent, generics, Some((self_ty, None))),
+        }
     };
-    Ok(Outline { attrs, kind, generics: types::parameter_names(&generics).cloned().collect() })
+    Ok(Outline { attrs, kind, generics: types::parameter_names(&generics).cloned().collect(), implemented })
 }
 
 fn members(input: ParseStream<'_>) -> Result<Vec<Member>> {

@@ -22,8 +22,9 @@ use quote::ToTokens;
 use syn::{Attribute, Error};
 
 use self::ast::Task;
-use self::block::Block;
-use self::options::Options;
+pub use self::block::Block;
+pub use self::call_options::{CallOptions, Written};
+pub use self::options::Options;
 use crate::function::Function;
 use crate::{types, with_error};
 
@@ -53,6 +54,13 @@ pub fn deferred(options: TokenStream, item: TokenStream) -> TokenStream {
         Err(error) => with_error(item, Err(error)),
     };
     with_error(expansion, parsed)
+}
+
+/// Expands `function` as a task, and defines its `__SITE` beside it. `path` gives the path that reports name.
+pub fn with_outer_site(mut options: Options, function: &Function, path: &TokenStream) -> syn::Result<TokenStream> {
+    options.has_outer_site = true;
+    let task = Task::new(&options, function)?;
+    Ok(TokenStream::from_iter([site::with_path(&task, path), expand::task(&task)]))
 }
 
 fn on_block(mut options: Options, block: &Block) -> TokenStream {

@@ -22,6 +22,8 @@ pub struct Options {
     pub krate: CratePath,
     /// The parameters of the enclosing block, which its attribute passes on as `__block_generic = T`.
     pub block_generics: Vec<Ident>,
+    /// Whether the task's `__SITE` stands beside the function, and not in it.
+    pub has_outer_site: bool,
 }
 
 impl Options {

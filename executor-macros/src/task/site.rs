@@ -8,6 +8,20 @@ use crate::paths;
 
 /// The items that define and register the call site, `__SITE`.
 pub fn items(task: &Task<'_>) -> TokenStream {
+    if task.options.has_outer_site {
+        return TokenStream::new();
+    }
+    let site = with_path(task, &quote!(__path));
+    quote! {
+        fn __path() -> &'static ::core::primitive::str {
+            ::core::any::type_name_of_val(&__path)
+        }
+        #site
+    }
+}
+
+/// `path` is a function that gives the path of an item nested in the task.
+pub fn with_path(task: &Task<'_>, path: &TokenStream) -> TokenStream {
     let private = task.options.krate.private();
     let executor = match &task.options.executor {
         Some(name) => quote!(#name),
@@ -20,11 +34,8 @@ pub fn items(task: &Task<'_>) -> TokenStream {
     };
     let options = task.options.call.to_site_options(&private);
     quote! {
-        fn __path() -> &'static ::core::primitive::str {
-            ::core::any::type_name_of_val(&__path)
-        }
         static __SITE: #private::Site =
-            #private::Site::new(__path, #executor, #location, #private::BodyKind::#kind, #options);
+            #private::Site::new(#path, #executor, #location, #private::BodyKind::#kind, #options);
         #private::inventory::submit!(#private::SiteEntry(&__SITE));
     }
 }

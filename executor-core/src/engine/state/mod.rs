@@ -160,8 +160,8 @@ pub(crate) struct State {
     /// In a test scope, those who wait for a call, and would skip a pause before it.
     pause_watchers: Vec<Waker>,
     woken: Vec<Waker>,
-    /// The running tasks that have had to make room on this, their own executor. A stall that the
-    /// graph of waits cannot see into counts as one too.
+    /// The running tasks that have had to make room on this, their own executor. The starvation
+    /// monitor adds one while spawned work waits for a stalled executor.
     feeders: usize,
     change: Change,
 }

@@ -42,7 +42,7 @@ fn only_a_worker_that_was_not_started_is_warned() {
     let unstarted = ["worker", "both"].map(|role| rig.launch(role).without_background().start());
     for process in &unstarted {
         process.await_log("offhand::start_background()");
-        assert!(process.log().contains("`jobs` has not started after 10s"), "{}", process.log());
+        assert!(process.log().contains("this has not started: the remote worker of `jobs`"), "{}", process.log());
     }
     for process in [started, caller] {
         assert!(!process.log().contains("start_background"), "{}", process.log());

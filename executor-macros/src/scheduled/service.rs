@@ -1,0 +1,50 @@
+//! `#[service]`, which registers the scheduled methods of an impl block under the block's type.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, quote};
+use syn::{Error, Meta, Result, parse_quote};
+
+use super::registration::{self, Owner};
+use super::{IN_SERVICE, Options};
+use crate::task::Block;
+use crate::{types, with_error};
+
+pub fn attribute(options: TokenStream, item: TokenStream) -> TokenStream {
+    let block = syn::parse2::<Block>(item.clone()).ok();
+    let Some((block, (self_ty, of_trait))) = block.as_ref().and_then(|block| Some((block, block.implemented()?)))
+    else {
+        return with_error(item, Err(Error::new(Span::call_site(), "`#[offhand::service]` goes on an impl block")));
+    };
+    let (owner, mut registrations) = (Owner { self_ty, of_trait }, Vec::new());
+    let marked = block.map_methods(|mut method| {
+        let written = method.clone();
+        for attr in method.attrs.iter_mut().filter(|attr| types::ends_in(attr.path(), &["scheduled"])) {
+            let options = attr.meta.require_list().map(|list| list.tokens.clone()).unwrap_or_default();
+            registrations
+                .push(Options::parse(options).and_then(|options| registration::of(options, &written, Some(&owner))));
+            let (path, marker) = (attr.path(), Ident::new(IN_SERVICE, Span::call_site()));
+            attr.meta = Meta::List(parse_quote!(#path(#marker)));
+        }
+        method.into_token_stream()
+    });
+    match check(&options, block, registrations.len()) {
+        Ok(()) => {
+            let registrations = registrations.into_iter().map(|it| it.unwrap_or_else(Error::into_compile_error));
+            quote!(#marked #(#registrations)*)
+        }
+        error => with_error(quote!(#[allow(dead_code)] #marked), error),
+    }
+}
+
+fn check(options: &TokenStream, block: &Block, schedules: usize) -> Result<()> {
+    if !options.is_empty() {
+        Err(Error::new_spanned(options, "`#[offhand::service]` takes no options; write them in `#[scheduled(…)]`"))
+    } else if let Some(generic) = block.generics().first() {
+        let message = "start-up cannot choose this parameter; schedule the methods of one concrete type, as in `impl Cache<String>`";
+        Err(Error::new(generic.span(), message))
+    } else if schedules == 0 {
+        Err(Error::new(Span::call_site(), "no method of this block is `#[scheduled]`; remove `#[offhand::service]`"))
+    } else {
+        Ok(())
+    }
+}
