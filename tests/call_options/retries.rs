@@ -206,3 +206,18 @@ fn a_call_that_failed_on_its_caller_is_retried_on_the_executor() {
     call.join().unwrap();
     assert_eq!(threads.entries(), [true, false]);
 }
+
+#[test]
+fn calls_that_fail_on_their_caller_do_not_pile_up() {
+    let (_scope, pool, attempts) = (test_scope(), Executor::named("pool").unwrap(), Record::new());
+    pool.set_rejection_policy(RejectionPolicy::CallerRuns).unwrap();
+    let failing = failing_until(2, &attempts);
+    let caller = Executor::named("default")
+        .unwrap()
+        .submit(move || (0..100).map(|_| (POOL.retried)(failing.clone())).collect::<Vec<_>>());
+    attempts.await_entries(6);
+    assert!(!caller.wait_timeout(4 * A_WHILE), "{:?}", pool.stats());
+    assert!(pool.stats().awaiting_retry <= 7, "{:?}", pool.stats());
+    pool.shutdown_now();
+    caller.join().unwrap().into_iter().for_each(|call| drop(call.join()));
+}

@@ -396,6 +396,9 @@ impl State {
 
     /// For a call that finds no room. Only `DiscardOldest` makes some.
     fn evict_for(&mut self, claim: &Claim, load: Load) -> Result<Claim, Denial> {
+        let may_pause = claim.options().is_some_and(|options| options.has_retry());
+        let is_past_capacity =
+            load.occupied + load.waiting + load.held > self.queue_limit().saturating_add(self.max_slots());
         match &self.config.rejection_policy {
             RejectionPolicy::DiscardOldest => {
                 // With nothing held and nothing to evict, a worker is just taking the last call.
@@ -407,6 +410,8 @@ impl State {
             RejectionPolicy::CallerRuns if self.deferred.first_in_line_of(claim).is_some() => {
                 Err(Denial::Full(RejectionPolicy::Block))
             }
+            // A call that fails on its caller is kept for its retry, so an outage would pile them up.
+            RejectionPolicy::CallerRuns if may_pause && is_past_capacity => Err(Denial::Full(RejectionPolicy::Block)),
             policy => Err(Denial::Full(policy.clone())),
         }
     }
