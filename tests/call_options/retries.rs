@@ -221,3 +221,18 @@ fn calls_that_fail_on_their_caller_do_not_pile_up() {
     pool.shutdown_now();
     caller.join().unwrap().into_iter().for_each(|call| drop(call.join()));
 }
+
+#[test]
+fn failed_attempts_do_not_keep_a_current_thread_runtime_waiting_for_room() {
+    #[async_task("pool", retry(max_retries = 100_000, delay = "100ms"))]
+    fn down() -> Result<(), String> {
+        Err("down".into())
+    }
+    let _scope = test_scope();
+    let (pool, runtime) = (Executor::named("pool").unwrap(), tokio::runtime::Builder::new_current_thread().build());
+    pool.set_rate_limit(Some(offhand::RateLimit { calls: 10, period: Duration::from_millis(100) })).unwrap();
+    let mut calls: Vec<_> = runtime.unwrap().block_on(async { (0..6 + 1024 + 1).map(|_| down()).collect() });
+    assert_eq!(kind(calls.pop().unwrap()), TaskErrorKind::Rejected);
+    pool.shutdown_now();
+    calls.into_iter().for_each(|call| drop(call.join()));
+}

@@ -51,7 +51,7 @@ struct Blocked<'a> {
 
 impl Blocked<'_> {
     fn deadline(&mut self, policy: &RejectionPolicy) -> Option<Deadline> {
-        self.wait.deadline(policy, || self.engine.read(|state| state.load().completed))
+        self.wait.deadline(policy, || self.engine.read(|state| state.completed_calls(state.load())))
     }
 
     fn park_until_admitted(&mut self, thread: &BlockedThread<'_>, mut full: Full) -> Result<(), Full> {
