@@ -104,3 +104,16 @@ fn a_plain_body_that_races_its_deadline_has_one_outcome_and_leaks_nothing() {
     eventually("every result is dropped", || drops.dropped() == 1000);
     assert_eq!(Executor::named("default").unwrap().stats().failed, timed_out as u64);
 }
+
+#[test]
+fn a_body_past_its_deadline_that_joins_a_call_with_its_own_key_gets_unavailable() {
+    #[async_task("pool", timeout = "10ms", key = 1)]
+    fn overdue(gate: Gate, seen: Record<TaskErrorKind>) {
+        gate.pass();
+        seen.push((POOL.keyed)("1", body(|| Ok(0))).join().unwrap_err().kind());
+    }
+    let (_scope, gate, seen) = (test_scope(), Gate::new(), Record::new());
+    assert_eq!(kind(overdue(gate.clone(), seen.clone())), TaskErrorKind::TimedOut);
+    gate.open();
+    assert_eq!(seen.await_entries(1), [TaskErrorKind::Unavailable]);
+}

@@ -179,7 +179,9 @@ impl WaitSet {
     fn fail_call_behind_key(&self) {
         let state = lock(&self.state);
         let first_of = |call: &TaskRef| engine::next_to_run(call);
-        let behind_running = state.awaited_behind_keys().filter(|call| first_of(call).status() == Status::Running);
+        // A plain body keeps its key after its `timeout` has ended its call.
+        let has_begun = |call: TaskRef| matches!(call.status(), Status::Running | Status::Done);
+        let behind_running = state.awaited_behind_keys().filter(|call| has_begun(first_of(call)));
         let call = behind_running.min_by_key(|call| first_of(call).id() != self.task).cloned();
         drop(state);
         let Some((engine, call)) = call.and_then(|call| Some((engine::find(call.executor_id())?, call))) else {
