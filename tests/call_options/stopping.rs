@@ -5,7 +5,7 @@ use std::time::Duration;
 use offhand::{Executor, ExecutorBuilder, TaskErrorKind, after, async_task, test_scope};
 
 use crate::subject::*;
-use crate::support::{GIVE_UP, Record, eventually_eq, in_child};
+use crate::support::{GIVE_UP, Process, Record, child_command, eventually_eq, in_child};
 
 #[test]
 fn an_executor_that_is_shut_down_finishes_its_held_calls() {
@@ -97,4 +97,17 @@ fn a_scope_ends_without_waiting_for_pauses_and_without_failing_for_a_reminder() 
     after(HOUR, || (POOL.plain)(noting(&ran, 2)));
     drop(scope);
     assert_eq!(ran.entries(), [1]);
+}
+
+/// It takes half a minute, since that is when a drain gives up on executors that make no progress.
+#[test]
+fn a_pause_that_fits_a_long_window_is_no_stall() {
+    let mut child = child_command(|| {
+        let pool = ExecutorBuilder::fixed(1).shutdown_timeout(Duration::from_secs(60)).build().unwrap();
+        after(Duration::from_secs(32), || pool.execute(|| println!("it ran")));
+        pool.execute(|| -> () { std::process::exit(0) });
+        std::thread::sleep(3 * GIVE_UP);
+    });
+    let outcome = Process::spawn(&mut child).finish_within(3 * GIVE_UP);
+    outcome.assert_stdout("it ran").assert_never_says("giving up");
 }

@@ -102,6 +102,12 @@ impl Deferred {
         self.next_delay().is_some_and(|due| due <= self.clock.now())
     }
 
+    /// Whether early work sits out a pause before a retry, or a delay.
+    pub(crate) fn has_early_pause(&self) -> bool {
+        let has_early = |hold| self.count(hold).all > self.count(hold).late;
+        has_early(Hold::Retry) || has_early(Hold::Delay) && !self.has_due_delay()
+    }
+
     /// The call that has the turn of `call`'s key. It may be `call` itself.
     pub(crate) fn first_in_line_of(&self, call: &Header) -> Option<&TaskRef> {
         self.lines.first_in_line_of(call)

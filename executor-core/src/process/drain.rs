@@ -86,7 +86,10 @@ impl Drain {
 
             let (engines, stopped_thread) = (self.engines(), exit_state::with(|state| state.stopped_thread()));
             let may_give_up = self.stall_policy == StallPolicy::GiveUp || stopped_thread != StoppedThread::None;
-            if may_give_up && self.stall.duration(progress_of(&engines)) >= STALL_LIMIT {
+            if engines.iter().any(|engine| engine.read(|state| state.deferred().has_early_pause())) {
+                // The drain's window bounds that pause, so the silence is no stall.
+                (self.stall, early_stall) = Default::default();
+            } else if may_give_up && self.stall.duration(progress_of(&engines)) >= STALL_LIMIT {
                 self.give_up(&engines, &format!("no task has finished for {STALL_LIMIT:?}"));
             } else if may_give_up
                 && condition == Condition::EarlyWorkDone
