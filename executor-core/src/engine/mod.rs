@@ -18,6 +18,7 @@ mod waiters;
 mod worker_stats;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::AcqRel};
 use std::task::{Wake, Waker};
 
 pub(crate) use backend::{Backend, Lender, Loan, NotAdmitted, SharedThreads, StandIn, ThreadStats};
@@ -96,7 +97,8 @@ impl Engine {
 
     pub(crate) fn new(id: ExecutorId, spec: EngineSpec, backend: Box<dyn Backend>) -> Arc<Self> {
         let instruments = Instruments::new(&spec.reporter.executor, &spec.config, spec.decorators);
-        let state = State::new(id, spec.config, Clock::of(spec.scope), Arc::new(ReleaseDue(id)).into());
+        let release_due = Arc::new(ReleaseDue { executor: id, unserved: AtomicUsize::new(0) });
+        let state = State::new(id, spec.config, Clock::of(spec.scope), release_due.into());
         Arc::new(Self {
             id,
             scope: spec.scope,
@@ -221,11 +223,19 @@ impl Engine {
 }
 
 /// The timer fires it, and so does room that a due call waits for.
-struct ReleaseDue(ExecutorId);
+struct ReleaseDue {
+    executor: ExecutorId,
+    /// Room that frees during a release fires this again, so a backlog would recurse if each call did the work.
+    unserved: AtomicUsize,
+}
 
 impl Wake for ReleaseDue {
     fn wake(self: Arc<Self>) {
-        find(self.0).iter().for_each(Engine::release_due);
+        let mut wakes = usize::from(self.unserved.fetch_add(1, AcqRel) == 0);
+        while wakes > 0 {
+            contain(|| find(self.executor).iter().for_each(Engine::release_due));
+            wakes = self.unserved.fetch_sub(wakes, AcqRel) - wakes;
+        }
     }
 }
 
