@@ -5,7 +5,7 @@ use std::sync::Arc;
 use offhand::TaskErrorKind;
 
 use crate::subject::*;
-use crate::support::{GIVE_UP, Gate, Record};
+use crate::support::{GIVE_UP, Gate, Record, eventually_eq};
 
 /// Takes both slots with bodies that each make a call, once both have begun, and await it.
 fn parents(task: Functions, call: impl Fn() -> Handle + Clone + Send + Sync + 'static) -> [Handle; 2] {
@@ -109,5 +109,20 @@ fn a_task_that_waits_for_a_later_call_with_its_own_key_gets_unavailable() {
             assert_eq!(values([(task.keyed)("a", through_another)]), [1]);
         }
         assert_eq!(values([(task.keyed)("a", awaiting(move || (task.keyed)("b", body(|| Ok(0)))))]), [0]);
+    });
+}
+
+#[test]
+fn every_slot_may_wait_for_a_delayed_call_that_finds_no_room() {
+    on_every_kind(|task, executor, scope| {
+        // A foreign `block_on` hides the wait from the graph.
+        if !task.is_async {
+            return;
+        }
+        let parents = parents(task, move || offhand::after(HOUR, || (task.plain)(body(|| Ok(7)))));
+        (0..4).for_each(|_| drop((task.plain)(body(|| Ok(0)))));
+        eventually_eq(|| executor.stats().delayed, 2);
+        scope.advance(HOUR);
+        assert_eq!(values(parents), [7, 7]);
     });
 }

@@ -76,6 +76,12 @@ impl Waits {
         candidates.map(|call| engine::next_to_run(call)).find(|call| call.status() == Status::Queued)
     }
 
+    /// An executor on which an awaited delayed call finds no room, and to which the slot could be lent.
+    fn lendable_to_overdue(&self) -> Option<Arc<Engine>> {
+        let mut candidates = self.awaited.iter().filter(|call| self.join_loan.is_none() && call.has_handle());
+        candidates.find_map(|call| engine::overdue_on(call))
+    }
+
     fn awaited_behind_keys(&self) -> impl Iterator<Item = &TaskRef> {
         self.awaited
             .iter()
@@ -153,12 +159,19 @@ impl WaitSet {
     }
 
     fn break_cycle(self: &Arc<Self>) {
-        let mut state = lock(&self.state);
-        let Some(call) = state.lendable() else {
-            drop(state);
-            return self.fail_call_behind_key();
+        let state = lock(&self.state);
+        let (queued, overdue) = (state.lendable(), state.lendable_to_overdue());
+        drop(state);
+        let call = match (queued, overdue) {
+            (None, None) => return self.fail_call_behind_key(),
+            (None, Some(engine)) => engine.update_and_dispatch(engine::State::release_overdue),
+            (queued, _) => queued,
         };
-        let Some(engine) = call.queued_on().and_then(engine::find) else { return };
+        let Some((engine, call)) = call.and_then(|call| Some((engine::find(call.queued_on()?)?, call))) else { return };
+        let mut state = lock(&self.state);
+        if state.join_loan.is_some() {
+            return;
+        }
         state.join_loan = Some(call.clone());
         drop(state);
         match self.start_stand_in(&engine, &call, 0) {
@@ -358,13 +371,15 @@ impl AwaitedCalls for WaitSet {
         let lent = state.join_loan.iter().chain(room_loan).map(|call| Target::Task(call.id()));
         let awaited = state.awaited.iter().rev().filter(|call| still_matters(call));
         let awaited = awaited.map(|call| engine::next_to_run(call));
-        let awaited = awaited.map(|call| call.queued_on().map_or(Target::Task(call.id()), Target::Queue));
+        let needs_slot_of = |call: &TaskRef| call.queued_on().or_else(|| Some(engine::overdue_on(call)?.id()));
+        let awaited = awaited.map(|call| needs_slot_of(&call).map_or(Target::Task(call.id()), Target::Queue));
         let mut targets = lent.chain(awaited).peekable();
         targets.peek().is_some() && targets.all(is_stuck)
     }
 
     fn can_lend(&self) -> bool {
-        lock(&self.state).lendable().is_some()
+        let state = lock(&self.state);
+        state.lendable().is_some() || state.lendable_to_overdue().is_some()
     }
 
     fn may_wait_for_key(&self) -> bool {

@@ -246,6 +246,12 @@ pub(crate) fn next_to_run(call: &TaskRef) -> TaskRef {
     first.unwrap_or_else(|| call.clone())
 }
 
+/// The executor of a delayed call, if due calls wait for room there. The call is one of them, or will be.
+pub(crate) fn overdue_on(call: &TaskRef) -> Option<Arc<Engine>> {
+    let engine = (call.status() == Status::Held(Hold::Delay)).then(|| find(call.executor_id()))?;
+    engine.filter(|engine| engine.read(State::has_overdue_calls))
+}
+
 /// The process's executors, as the graph of waits sees them.
 pub(crate) struct Engines;
 

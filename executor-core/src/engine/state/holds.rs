@@ -27,6 +27,11 @@ impl State {
         self.is_throttled() || self.deferred.count(Hold::Retry).all > 0
     }
 
+    /// Whether delayed calls are due, and wait for room.
+    pub(crate) fn has_overdue_calls(&self) -> bool {
+        self.overdue.is_some()
+    }
+
     pub(crate) fn drain_window(&self) -> Duration {
         self.config.shutdown_timeout.unwrap_or(DEFAULT_DRAIN_WINDOW)
     }
@@ -140,18 +145,35 @@ impl State {
         let room = self.spare_capacity(self.load());
         for _ in 0..room.min(RELEASE_BATCH) {
             let Some(claim) = self.deferred.pop_due_delay(now) else { break };
-            match self.deferred.enter_line(claim) {
-                Some(first) => self.release(first),
-                None => self.change = self.change.max(Change::CallJoinedLine),
-            }
+            self.release_delayed(claim);
         }
         let has_more = self.deferred.has_due_delay();
         self.set_overdue(has_more && room <= RELEASE_BATCH);
         has_more && self.overdue.is_none()
     }
 
+    /// Lets the call that has been due longest pass the bound, for a task that lends it a slot in exchange.
+    pub(crate) fn release_overdue(&mut self) -> Option<TaskRef> {
+        self.queue.revoke_permits();
+        let claim = self.deferred.pop_due_delay(self.deferred.clock().now());
+        self.set_overdue(self.deferred.has_due_delay());
+        let call = claim.as_ref().map(Claim::share);
+        claim.into_iter().for_each(|claim| self.release_delayed(claim));
+        call
+    }
+
+    fn release_delayed(&mut self, claim: Claim) {
+        match self.deferred.enter_line(claim) {
+            Some(first) => self.release(first),
+            None => self.change = self.change.max(Change::DueCallWaits),
+        }
+    }
+
     /// Due calls that find no room wait in line for it, ahead of every caller.
     fn set_overdue(&mut self, is_overdue: bool) {
+        if is_overdue && self.overdue.is_none() {
+            self.change = self.change.max(Change::DueCallWaits);
+        }
         self.overdue = is_overdue.then(|| self.overdue.unwrap_or_default());
         if is_overdue {
             self.waiters.insert_only(Condition::RoomForDue, self.alarm.waker().clone());

@@ -136,7 +136,8 @@ enum Change {
     CallsOnly,
     /// A held or throttled call may start.
     CallReleased,
-    CallJoinedLine,
+    /// A due call has to wait for its key or for room.
+    DueCallWaits,
     WorkerLeft,
     /// Something that sleeping workers and blocked callers have based a decision on.
     Rules,
@@ -561,7 +562,7 @@ impl State {
         let may_close_cycle = match change {
             Change::CallsOnly => waits_behind_keys && !self.queue.has_entries(),
             Change::CallReleased => waits_behind_keys || self.load().free == 0,
-            Change::CallJoinedLine | Change::WorkerLeft | Change::Rules => true,
+            Change::DueCallWaits | Change::WorkerLeft | Change::Rules => true,
         };
         self.change = Change::CallsOnly;
         Wakes { wakers, workers, may_close_cycle, has_terminated }
