@@ -126,3 +126,18 @@ fn every_slot_may_wait_for_a_delayed_call_that_finds_no_room() {
         assert_eq!(values(parents), [7, 7]);
     });
 }
+
+#[test]
+fn a_task_that_waits_for_a_delayed_call_with_its_own_key_gets_unavailable() {
+    on_every_kind(|task, _, _| {
+        // A foreign `block_on` hides the wait from the graph.
+        if !task.is_async {
+            return;
+        }
+        let delayed = move || offhand::after(A_WHILE, || (task.keyed)("a", body(|| unreachable!())));
+        let waiting = move || (task.keyed)("a", awaiting(delayed));
+        assert_eq!(values([waiting()]), [1]);
+        // Here it runs on a stand-in.
+        assert_eq!(values(parents(task, waiting)), [1, 1]);
+    });
+}

@@ -133,8 +133,10 @@ impl WaitGraph {
         Some(wait)
     }
 
-    pub(super) fn wakers_of_slot_holders(&self, executor: ExecutorId) -> Vec<Waker> {
-        self.wakers_of(self.slot_holders.get(&executor).into_iter().flatten())
+    /// A cycle over a key needs no slot, so it may consist of stand-ins alone.
+    pub(super) fn wakers_to_recheck(&self, executor: ExecutorId) -> Vec<Waker> {
+        let without_slot = self.key_waiters.iter().filter(|task| self.waits[task].slot_of.is_none());
+        self.wakers_of(self.slot_holders.get(&executor).into_iter().flatten().chain(without_slot))
     }
 
     fn wakers_of<'a>(&self, tasks: impl IntoIterator<Item = &'a TaskId>) -> Vec<Waker> {

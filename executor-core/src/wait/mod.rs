@@ -37,7 +37,7 @@ pub(crate) fn begin(task: TaskId, wait: Wait, executors: &impl Executors) -> Res
 /// Has the tasks of `executor` search again. A change to it, such as a worker that has left, can
 /// close a cycle although nobody has begun to wait.
 pub(crate) fn recheck(executor: ExecutorId) {
-    let wakers = lock(&GRAPH).wakers_of_slot_holders(executor);
+    let wakers = lock(&GRAPH).wakers_to_recheck(executor);
     wake_all(wakers);
 }
 
