@@ -206,3 +206,33 @@ fn a_call_that_failed_on_its_caller_is_retried_on_the_executor() {
     call.join().unwrap();
     assert_eq!(threads.entries(), [true, false]);
 }
+
+#[test]
+fn calls_that_fail_on_their_caller_do_not_pile_up() {
+    let (_scope, pool, attempts) = (test_scope(), Executor::named("pool").unwrap(), Record::new());
+    pool.set_rejection_policy(RejectionPolicy::CallerRuns).unwrap();
+    let failing = failing_until(2, &attempts);
+    let caller = Executor::named("default")
+        .unwrap()
+        .submit(move || (0..100).map(|_| (POOL.retried)(failing.clone())).collect::<Vec<_>>());
+    attempts.await_entries(6);
+    assert!(!caller.wait_timeout(4 * A_WHILE), "{:?}", pool.stats());
+    assert!(pool.stats().awaiting_retry <= 7, "{:?}", pool.stats());
+    pool.shutdown_now();
+    caller.join().unwrap().into_iter().for_each(|call| drop(call.join()));
+}
+
+#[test]
+fn failed_attempts_do_not_keep_a_current_thread_runtime_waiting_for_room() {
+    #[async_task("pool", retry(max_retries = 100_000, delay = "100ms"))]
+    fn down() -> Result<(), String> {
+        Err("down".into())
+    }
+    let _scope = test_scope();
+    let (pool, runtime) = (Executor::named("pool").unwrap(), tokio::runtime::Builder::new_current_thread().build());
+    pool.set_rate_limit(Some(offhand::RateLimit { calls: 10, period: Duration::from_millis(100) })).unwrap();
+    let mut calls: Vec<_> = runtime.unwrap().block_on(async { (0..6 + 1024 + 1).map(|_| down()).collect() });
+    assert_eq!(kind(calls.pop().unwrap()), TaskErrorKind::Rejected);
+    pool.shutdown_now();
+    calls.into_iter().for_each(|call| drop(call.join()));
+}

@@ -136,7 +136,8 @@ enum Change {
     CallsOnly,
     /// A held or throttled call may start.
     CallReleased,
-    CallJoinedLine,
+    /// A due call has to wait for its key or for room.
+    DueCallWaits,
     WorkerLeft,
     /// Something that sleeping workers and blocked callers have based a decision on.
     Rules,
@@ -396,6 +397,9 @@ impl State {
 
     /// For a call that finds no room. Only `DiscardOldest` makes some.
     fn evict_for(&mut self, claim: &Claim, load: Load) -> Result<Claim, Denial> {
+        let may_pause = claim.options().is_some_and(|options| options.has_retry());
+        let is_past_capacity =
+            load.occupied + load.waiting + load.held > self.queue_limit().saturating_add(self.max_slots());
         match &self.config.rejection_policy {
             RejectionPolicy::DiscardOldest => {
                 // With nothing held and nothing to evict, a worker is just taking the last call.
@@ -407,6 +411,8 @@ impl State {
             RejectionPolicy::CallerRuns if self.deferred.first_in_line_of(claim).is_some() => {
                 Err(Denial::Full(RejectionPolicy::Block))
             }
+            // A call that fails on its caller is kept for its retry, so an outage would pile them up.
+            RejectionPolicy::CallerRuns if may_pause && is_past_capacity => Err(Denial::Full(RejectionPolicy::Block)),
             policy => Err(Denial::Full(policy.clone())),
         }
     }
@@ -556,7 +562,7 @@ impl State {
         let may_close_cycle = match change {
             Change::CallsOnly => waits_behind_keys && !self.queue.has_entries(),
             Change::CallReleased => waits_behind_keys || self.load().free == 0,
-            Change::CallJoinedLine | Change::WorkerLeft | Change::Rules => true,
+            Change::DueCallWaits | Change::WorkerLeft | Change::Rules => true,
         };
         self.change = Change::CallsOnly;
         Wakes { wakers, workers, may_close_cycle, has_terminated }
