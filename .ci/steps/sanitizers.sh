@@ -9,11 +9,11 @@ export STRESS_CALLS=50000 MODEL_SEEDS=30
 export LSAN_OPTIONS="suppressions=$PWD/.ci/lean/not-leaks.txt"
 host=$(rustc --print host-tuple)
 
-# The one test left out takes too long here, and a smaller recursion covers the same code.
+# A smaller recursion covers the same code as the one left out, and the sanitizers' own memory would fail the memory tests.
 sanitized() {
     local build=$1 flags=$2
     shift 2
-    RUSTFLAGS=$flags .ci/lean/test.sh "$build" --quiet --target "$host" "$@" -- --skip recursive_fork_and_join
+    RUSTFLAGS=$flags .ci/lean/test.sh "$build" --quiet --target "$host" "$@" -- --skip recursive_fork_and_join --skip memory::
 }
 
 # A recycled cell is never freed, so only the second build can see one used after its end. Only the

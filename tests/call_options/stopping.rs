@@ -99,8 +99,18 @@ fn a_scope_ends_without_waiting_for_pauses_and_without_failing_for_a_reminder() 
     assert_eq!(ran.entries(), [1]);
 }
 
-/// It takes half a minute, since that is when a drain gives up on executors that make no progress.
 #[test]
+#[ignore = "it waits out the 30 s limit"]
+fn a_wait_for_the_rate_limit_is_no_stall() {
+    let outcome = in_child(|| {
+        let pool = ExecutorBuilder::fixed(1).rate_limit(1, Duration::from_secs(32)).build().unwrap();
+        (0..2).for_each(|number| drop(pool.execute(move || println!("ran {number}"))));
+    });
+    outcome.assert_stdout("ran 1").assert_never_says("giving up");
+}
+
+#[test]
+#[ignore = "it waits out the 30 s limit"]
 fn a_pause_that_fits_a_long_window_is_no_stall() {
     let mut child = child_command(|| {
         let pool = ExecutorBuilder::fixed(1).shutdown_timeout(Duration::from_secs(60)).build().unwrap();

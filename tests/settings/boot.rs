@@ -166,5 +166,8 @@ fn each_of_boots_scheduling_keys_says_why_it_has_no_effect() {
     });
     let outcome = outcome.unwrap();
     assert_eq!(outcome.stderr.matches("has no effect, as ").count(), keys.len(), "{outcome}");
-    outcome.assert_stderr("variable SPRING_TASK_SCHEDULING_POOL_SIZE").assert_stderr("pool.sise").assert_stderr("`spring.task.scheduling.pool.size`");
+    outcome
+        .assert_stderr("variable SPRING_TASK_SCHEDULING_POOL_SIZE")
+        .assert_stderr("pool.sise")
+        .assert_stderr("`spring.task.scheduling.pool.size`");
 }

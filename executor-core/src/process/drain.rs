@@ -9,7 +9,7 @@ use super::report::{DrainLog, LOG_LIMIT, ShutdownReport, is_idle, what_is_left};
 use super::stuck_in_exit;
 use super::watchdog::{TICK, run_with_watchdog};
 use crate::current::CurrentTask;
-use crate::engine::{Condition, Engine, Excuse, Phase, Waiter};
+use crate::engine::{Condition, Engine, Excuse, Phase, State, Waiter};
 use crate::exit_state::{self, StoppedThread};
 use crate::ids::ExecutorId;
 use crate::lifecycle;
@@ -86,8 +86,8 @@ impl Drain {
 
             let (engines, stopped_thread) = (self.engines(), exit_state::with(|state| state.stopped_thread()));
             let may_give_up = self.stall_policy == StallPolicy::GiveUp || stopped_thread != StoppedThread::None;
-            if engines.iter().any(|engine| engine.read(|state| state.deferred().has_early_pause())) {
-                // The drain's window bounds that pause, so the silence is no stall.
+            if engines.iter().any(|engine| engine.read(State::has_early_pause)) {
+                // That pause will end by itself, so the silence is no stall.
                 (self.stall, early_stall) = Default::default();
             } else if may_give_up && self.stall.duration(progress_of(&engines)) >= STALL_LIMIT {
                 self.give_up(&engines, &format!("no task has finished for {STALL_LIMIT:?}"));

@@ -32,6 +32,11 @@ impl State {
         self.overdue.is_some()
     }
 
+    /// Whether early work waits for a retry, a delay or the rate limit.
+    pub(crate) fn has_early_pause(&self) -> bool {
+        self.deferred.has_early_pause() || self.end_of_throttle().is_some() && self.load().early_progress().is_some()
+    }
+
     pub(crate) fn drain_window(&self) -> Duration {
         self.config.shutdown_timeout.unwrap_or(DEFAULT_DRAIN_WINDOW)
     }

@@ -60,6 +60,7 @@ fn work_v2(key: Key, plan: Plan) -> Answer {
 fn record_start(key: Key) -> u32 {
     let call = remote::current_call();
     let attempt = call.as_ref().map_or(1, remote::Call::attempt);
+    assert_eq!(offhand::attempt(), attempt);
     record(Event::Started {
         key,
         id: call.map(|call| call.id().into()),
