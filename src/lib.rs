@@ -49,6 +49,8 @@ pub use offhand_core::{
     finishing_order, first_success, first_success_async, is_cancelled, is_shutting_down, join_all, join_all_async,
     serve, shutdown, shutdown_async, shutdown_signal, snapshot, start_background, test_scope,
 };
+#[cfg(feature = "cron")]
+pub use offhand_core::{Cron, CronError};
 pub use offhand_macros::{async_configurer, async_task, enable_async, executor};
 #[cfg(feature = "config")]
 pub use settings::{Settings, SettingsError};

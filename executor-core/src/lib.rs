@@ -6,6 +6,8 @@
 // Each module uses only those above it.
 mod sys;
 
+#[cfg(feature = "cron")]
+mod cron;
 mod error_view;
 mod ids;
 mod origin;
@@ -62,6 +64,8 @@ pub use config::{Config, Kind, QueueCapacity, RateLimit};
 #[cfg(feature = "tokio")]
 pub use context::carry_task_local;
 pub use context::{Task, carry};
+#[cfg(feature = "cron")]
+pub use cron::{Cron, CronError};
 pub use current::{attempt, is_cancelled, is_shutting_down};
 pub use delay::{Handles, after, at};
 pub use error::{BoxError, TaskError, TaskErrorKind};
