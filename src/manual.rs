@@ -16,6 +16,8 @@ pages! {
     #[cfg(feature = "tokio")]
     async_code = "docs/async.md",
     testing = "docs/testing.md",
+    #[cfg(feature = "cron")]
+    cron = "docs/cron.md",
     #[cfg(feature = "config")]
     settings = "docs/settings.md",
     #[cfg(feature = "metrics")]
