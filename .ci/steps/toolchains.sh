@@ -11,4 +11,4 @@ rustc --version | grep -F "rustc $minimum."
 export CARGO_TARGET_DIR="${CARGO_TARGET_DIR:-target}/minimum"
 cargo check --quiet --locked -p offhand --all-features
 # Without `amqp`, whose TLS needs a C compiler for Windows.
-cargo check --quiet --locked -p offhand --features metrics --target "$windows"
+cargo check --quiet --locked -p offhand --features cron,metrics --target "$windows"
