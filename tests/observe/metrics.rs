@@ -79,7 +79,11 @@ const MICROMETERS: [&str; 13] = [
     "executor_idle_seconds_max",
 ];
 
-const OURS: [&str; 12] = [
+const OURS: [&str; 16] = [
+    "executor_awaiting_key_tasks",
+    "executor_awaiting_retry_tasks",
+    "executor_delayed_tasks",
+    "executor_retried_tasks_total",
     "executor_failed_tasks_total",
     "executor_rejected_tasks_total",
     "executor_discarded_tasks_total",
@@ -227,7 +231,29 @@ fn a_terminated_executor_keeps_its_counts_and_no_gauge() {
         let scrape = prometheus.scrape();
         scrape.assert("mail", &[("completed_tasks_total", 3), ("rejected_tasks_total", 1)]);
         let gauges = scrape.0.iter().filter(|(key, _)| key.contains("_threads{") || key.contains("_tasks{"));
-        assert_eq!(gauges.map(|(_, value)| *value).collect::<Vec<_>>(), [0.0; 7]);
+        assert_eq!(gauges.map(|(_, value)| *value).collect::<Vec<_>>(), [0.0; 10]);
+    });
+}
+
+#[test]
+fn held_calls_show_in_their_gauges() {
+    #[offhand::async_task(key = "all", retry(max_retries = 2, delay = "1h", max_delay = "1h"))]
+    fn refused() -> Result<(), &'static str> {
+        Err("down")
+    }
+    alone(|| {
+        let (prometheus, scope) = (Prometheus::enable(), offhand::test_scope());
+        let hour = std::time::Duration::from_secs(3600);
+        (0..3).for_each(|_| drop(refused()));
+        let _delayed = offhand::after(24 * hour, refused);
+        eventually_eq(|| prometheus.scrape().get("awaiting_retry_tasks", "default"), Some(1.0));
+        prometheus
+            .scrape()
+            .assert("default", &[("awaiting_key_tasks", 2), ("delayed_tasks", 1), ("retried_tasks_total", 0)]);
+        assert_eq!(scope.take_failures().len(), 3);
+        prometheus
+            .scrape()
+            .assert("default", &[("awaiting_key_tasks", 0), ("awaiting_retry_tasks", 0), ("retried_tasks_total", 6)]);
     });
 }
 

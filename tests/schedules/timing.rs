@@ -35,7 +35,7 @@ fn a_fixed_rate_starts_at_once_and_only_after_start_background() {
     with(&[("RATE", "3m")], || {
         GATE.open();
         let scope = test_scope();
-        assert_eq!(minutes_of_runs(&scope, 5, runs), []);
+        assert_eq!(minutes_of_runs(&scope, 5, runs), [0; 0]);
         (0..2).for_each(|_| offhand::start_background().unwrap());
         assert_eq!(minutes_of_runs(&scope, 10, runs), [0, 3, 6, 9]);
         assert!(RUNS.entries().iter().all(|thread| thread.starts_with("reports-")));
@@ -213,5 +213,57 @@ fn every_mistake_shows_at_start_up() {
         if cfg!(feature = "cron") {
             assert_mentions(&error, &["`cron = ", "hour", "`zone = ", "Europe/Atlantis"]);
         }
+    });
+}
+
+#[scheduled(fixed_rate = "${hopeless:-}", retry(max_retries = 1, delay = "5m"))]
+fn hopeless() -> Result<(), &'static str> {
+    Err("down")
+}
+
+#[test]
+fn the_pauses_that_a_drain_skips_bring_no_further_run() {
+    with(&[("HOPELESS", "1m")], || assert_eq!(started().take_failures().len(), 1));
+}
+
+fn no_tenant() -> u32 {
+    panic!("no tenant")
+}
+
+#[scheduled(fixed_rate = "${keyless:-}", key = no_tenant())]
+#[scheduled(fixed_delay = "${keyless:-}", key = no_tenant())]
+fn keyless() {}
+
+#[test]
+fn a_key_that_panics_fails_its_run_and_the_schedule_goes_on() {
+    with(&[("KEYLESS", "1m")], || {
+        let scope = started();
+        for minutes in 0..2 {
+            scope.advance(minutes * MINUTE);
+            assert_eq!(scope.take_failures().len(), 2);
+            assert_eq!(schedules()[0].last_outcome, Some(RunOutcome::Failed(TaskErrorKind::Panicked)));
+        }
+    });
+}
+
+#[test]
+fn a_scope_runs_its_schedules_after_the_process_was_drained() {
+    with(&[("RATE", "3m"), ("FIRST", "1m")], || {
+        GATE.open();
+        drop(offhand::builder().start().unwrap());
+        assert_eq!(minutes_of_runs(&started(), 4, runs), [1, 4]);
+    });
+}
+
+#[test]
+fn a_schedule_that_has_stopped_shows_no_next_run() {
+    with(&[("RATE", "3m"), ("FIRST", "1m")], || {
+        let _scope = started();
+        assert!(schedules()[0].next_run.is_some());
+        let reports = offhand::Executor::named("reports").unwrap();
+        reports.execute(GATE.task());
+        reports.shutdown();
+        assert_eq!(schedules()[0].next_run, None);
+        GATE.open();
     });
 }

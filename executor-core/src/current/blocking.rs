@@ -57,11 +57,12 @@ pub(crate) fn wait(deadline: Deadline, is_ready: impl FnMut(&Waker) -> bool) -> 
 }
 
 /// As [`wait`], for a wait on calls. The current task enters the graph of waits while it is parked.
-pub(crate) fn block_on(deadline: Deadline, is_ready: impl FnMut(&Waker) -> bool) -> bool {
+#[inline]
+pub(crate) fn block_on(deadline: Deadline, mut is_ready: impl FnMut(&Waker) -> bool) -> bool {
     let wait_set = || CurrentTask::with(CurrentTask::existing_wait_set).flatten();
     // While this wait lasts, a `ready()` further out is not what the task waits for.
     let outer_room = wait_set().map(|waits| waits.replace_awaited_room(Default::default()));
-    let is_ready = poll_until(deadline, is_ready, |thread| {
+    let is_ready = poll_until(deadline, &mut is_ready, |thread| {
         let entry = wait_set().map(|waits| waits.suspend(thread.waker()));
         if !matches!(entry, Some(None)) {
             thread.park(deadline);
@@ -71,6 +72,7 @@ pub(crate) fn block_on(deadline: Deadline, is_ready: impl FnMut(&Waker) -> bool)
     is_ready
 }
 
+#[inline]
 fn poll_until(deadline: Deadline, mut is_ready: impl FnMut(&Waker) -> bool, park: impl Fn(&BlockedThread<'_>)) -> bool {
     let parker = Parker::new();
     if is_ready(parker.waker()) {

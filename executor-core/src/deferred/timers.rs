@@ -1,13 +1,13 @@
 //! Held calls in the order in which they fall due.
 
 use std::cmp::Ordering;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeMap, BinaryHeap};
 
 use crate::task::{Status, TaskRef};
 use crate::time::Timestamp;
 
-/// A heap that has shrunk to less than this keeps its memory.
-const KEPT_CAPACITY: usize = 1024;
+/// Each span of this many nanoseconds has a heap of its own. One large heap would miss the cache at every level.
+const BUCKET_NANOS: u64 = 1 << 22;
 
 struct Entry<T> {
     due: Timestamp,
@@ -40,7 +40,9 @@ impl<T> Eq for Entry<T> {}
 /// A cancelled call leaves its entry behind, as in the queue.
 #[derive(Default)]
 pub(super) struct Timers<T = ()> {
-    heap: BinaryHeap<Entry<T>>,
+    /// None of them is empty.
+    buckets: BTreeMap<u64, BinaryHeap<Entry<T>>>,
+    len: usize,
     last_serial: u64,
 }
 
@@ -51,46 +53,53 @@ pub(super) fn is_held(task: &TaskRef) -> bool {
 impl<T> Timers<T> {
     pub(super) fn push(&mut self, due: Timestamp, task: TaskRef, extra: T) {
         self.last_serial += 1;
-        self.heap.push(Entry { due, serial: self.last_serial, task, extra });
+        self.insert(Entry { due, serial: self.last_serial, task, extra });
+    }
+
+    fn insert(&mut self, entry: Entry<T>) {
+        self.len += 1;
+        self.buckets.entry(entry.due.0 / BUCKET_NANOS).or_insert_with(|| BinaryHeap::with_capacity(1)).push(entry);
+    }
+
+    fn peek(&self) -> Option<&Entry<T>> {
+        self.buckets.first_key_value()?.1.peek()
     }
 
     pub(super) fn next_due(&self) -> Option<Timestamp> {
-        self.heap.peek().map(|entry| entry.due)
+        self.peek().map(|entry| entry.due)
     }
 
     pub(super) fn pop(&mut self) -> Option<TaskRef> {
-        let task = self.heap.pop()?.task;
-        self.shrink();
-        Some(task)
+        let mut first = self.buckets.first_entry()?;
+        let entry = first.get_mut().pop()?;
+        if first.get().is_empty() {
+            first.remove();
+        }
+        self.len -= 1;
+        Some(entry.task)
     }
 
     /// Drops the entries of cancelled calls, so that `next_due` is that of a live one and memory
     /// stays in proportion to the `live` calls.
     pub(super) fn forget_cancelled(&mut self, live: usize) {
-        if self.heap.len() > 2 * live {
-            self.heap.retain(|entry| is_held(&entry.task));
-            self.shrink();
+        if self.len > 2 * live {
+            self.extract(|_, _| false);
         }
-        while self.heap.peek().is_some_and(|entry| !is_held(&entry.task)) {
-            self.heap.pop();
+        while self.peek().is_some_and(|entry| !is_held(&entry.task)) {
+            self.pop();
         }
     }
 
     pub(super) fn any(&self, applies: impl Fn(Timestamp, &T) -> bool) -> bool {
-        self.heap.iter().any(|entry| applies(entry.due, &entry.extra) && is_held(&entry.task))
+        self.buckets.values().flatten().any(|entry| applies(entry.due, &entry.extra) && is_held(&entry.task))
     }
 
     /// Removes the entries to which `applies`, and gives their calls in order.
     pub(super) fn extract(&mut self, applies: impl Fn(Timestamp, &T) -> bool) -> Vec<TaskRef> {
-        let entries = std::mem::take(&mut self.heap).into_iter().filter(|entry| is_held(&entry.task));
+        self.len = 0;
+        let entries = std::mem::take(&mut self.buckets).into_values().flatten().filter(|entry| is_held(&entry.task));
         let (extracted, kept): (BinaryHeap<_>, _) = entries.partition(|entry| applies(entry.due, &entry.extra));
-        self.heap = kept;
+        kept.into_iter().for_each(|entry| self.insert(entry));
         extracted.into_sorted_vec().into_iter().rev().map(|entry| entry.task).collect()
-    }
-
-    fn shrink(&mut self) {
-        if self.heap.capacity() > KEPT_CAPACITY.max(8 * self.heap.len()) {
-            self.heap.shrink_to(2 * self.heap.len());
-        }
     }
 }

@@ -6,8 +6,9 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
-use crate::engine::{self, Engine};
+use crate::engine::{self, Engine, Phase};
 use crate::error::TaskErrorKind;
+use crate::exit_state;
 use crate::ids::ExecutorId;
 use crate::origin::Origin;
 use crate::sys::lock;
@@ -84,7 +85,18 @@ impl Drop for ScheduleStatus {
 }
 
 pub(super) fn all_of(engine: &Engine) -> Vec<ScheduleSnapshot> {
-    lock(&SCHEDULES).range((engine.id(), 0)..=(engine.id(), u64::MAX)).map(|(_, schedule)| schedule.clone()).collect()
+    let goes_on = !schedules_have_stopped(engine);
+    let show = |schedule: &ScheduleSnapshot| ScheduleSnapshot {
+        next_run: schedule.next_run.filter(|_| goes_on),
+        ..schedule.clone()
+    };
+    lock(&SCHEDULES).range((engine.id(), 0)..=(engine.id(), u64::MAX)).map(|(_, schedule)| show(schedule)).collect()
+}
+
+/// Executors that are made after a drain, as in a later test, work as usual.
+pub(crate) fn schedules_have_stopped(engine: &Engine) -> bool {
+    !matches!(exit_state::phase(), exit_state::Phase::Running | exit_state::Phase::Drained)
+        || engine.phase() > Phase::Open
 }
 
 impl fmt::Display for ScheduleSnapshot {

@@ -5,7 +5,7 @@ use std::task::{Poll, Waker};
 
 use crate::context::Inherited;
 use crate::current::{self, CurrentTask};
-use crate::engine::{self, Condition, Engine, Excuse, State, Waiter};
+use crate::engine::{self, Condition, Engine, Excuse, Waiter};
 use crate::sys::fork;
 use crate::sys::park::Deadline;
 use crate::virtual_time;
@@ -33,7 +33,8 @@ impl AllIdle {
     /// Moves a test scope's clock whenever only time can bring its executors further.
     fn skip_pauses(&mut self, engines: &impl Fn() -> Vec<Arc<Engine>>, waker: &Waker) {
         let in_scopes = || engines().into_iter().filter(|engine| engine.scope().is_some()).collect::<Vec<_>>();
-        let end_of_pause = |engine: &Arc<Engine>| Some((engine.read(State::end_of_next_pause)?, engine.scope()?));
+        let end_of_pause =
+            |engine: &Arc<Engine>| Some((engine.update(|state| state.end_of_next_pause(waker))?, engine.scope()?));
         while !in_scopes().is_empty()
             && self.quiet.get_or_insert_with(|| Self::new(Condition::Quiet).into()).holds(&in_scopes, waker)
             && let Some((end, scope)) = in_scopes().iter().filter_map(end_of_pause).min()

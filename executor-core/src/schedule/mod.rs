@@ -6,8 +6,10 @@ mod run;
 mod timetable;
 mod trigger;
 
+use std::panic::resume_unwind;
 use std::sync::{Arc, Mutex, Weak};
 use std::task::{Wake, Waker};
+use std::time::Duration;
 
 pub use run::{RunToken, ScheduledCall};
 use timetable::Timetable;
@@ -16,13 +18,12 @@ pub(crate) use trigger::Trigger;
 
 use crate::config::Kind;
 use crate::context::{Inherited, with_delay};
-use crate::engine::Phase;
 use crate::executor::Executor;
-use crate::exit_state;
 use crate::ids::ScopeId;
-use crate::observe::ScheduleStatus;
+use crate::observe::{ScheduleStatus, schedules_have_stopped};
 use crate::origin::Origin;
 use crate::sys::lock;
+use crate::sys::unwind::catch;
 use crate::time::{Clock, Due, TimerEntry, Timestamp};
 
 /// Calls the scheduled function, with the token as its argument.
@@ -41,7 +42,13 @@ impl Schedule {
     }
 
     fn has_stopped(&self) -> bool {
-        exit_state::phase() != exit_state::Phase::Running || self.executor.engine().phase() > Phase::Open
+        schedules_have_stopped(self.executor.engine())
+    }
+
+    /// The `key` expression runs here. If it panics, a call that panics stands in for the run.
+    fn call(&self, token: RunToken) -> ScheduledCall {
+        catch(|| (self.start)(token))
+            .unwrap_or_else(|panic| self.executor.submit::<_, ()>(|| resume_unwind(panic.into_payload())).into())
     }
 }
 
@@ -49,6 +56,7 @@ impl Schedule {
 pub(crate) struct Scheduler {
     schedules: Vec<Schedule>,
     scope: Option<ScopeId>,
+    /// It ignores the pauses that a test scope skips, or a drain would bring one failing run after another.
     clock: Clock,
     waker: Waker,
     /// The timetable, and the timer's entry for the first of its times.
@@ -66,8 +74,7 @@ impl Wake for StartDueRuns {
 impl Scheduler {
     pub(crate) fn new(schedules: Vec<Schedule>, scope: Option<ScopeId>) -> Arc<Self> {
         Arc::new_cyclic(|this| {
-            let (clock, waker) = (Clock::of(scope), Waker::from(Arc::new(StartDueRuns(this.clone()))));
-            clock.wake_on_skip(waker.clone());
+            let (clock, waker) = (Clock::of(scope).detached(), Waker::from(Arc::new(StartDueRuns(this.clone()))));
             Self { schedules, scope, clock, waker, waiting: Mutex::default() }
         })
     }
@@ -75,6 +82,12 @@ impl Scheduler {
     pub(crate) fn start(self: &Arc<Self>) {
         let now = self.now();
         self.schedules.iter().enumerate().for_each(|(index, schedule)| self.plan(index, schedule.trigger.first(now)));
+        self.start_due_runs();
+    }
+
+    /// Moves the clock of a test scope's schedules.
+    pub(crate) fn advance(self: &Arc<Self>, duration: Duration) {
+        self.clock.skip_to(self.clock.now() + duration);
         self.start_due_runs();
     }
 
@@ -112,11 +125,12 @@ impl Scheduler {
     fn start_run(self: &Arc<Self>, index: usize, due: Due) {
         let schedule = &self.schedules[index];
         let token = RunToken::new(self, index, due);
-        let start = || (schedule.start)(token.clone());
+        let start = || schedule.call(token.clone());
         let is_inline = schedule.executor.engine().read(|state| state.config().kind) == Kind::Inline;
         // This may be the timer's thread. A delayed call neither blocks its caller nor meets the rejection policy.
         let start = || if is_inline { start() } else { with_delay(|clock| Due::Monotonic(clock.now()), start) };
-        token.follow(self.scope.map(Inherited::in_scope).unwrap_or_default().within(start));
+        let call = self.scope.map(Inherited::in_scope).unwrap_or_default().within(start);
+        token.follow(call, schedule.executor.engine());
     }
 
     fn end_run(self: &Arc<Self>, index: usize, due: Due, began: Option<Timestamp>) {

@@ -7,8 +7,8 @@ use super::plan::cite;
 use super::registry::Registry;
 use super::{reminder, scope, startup};
 use crate::executor::{SetupError, problem_of_all};
-use crate::sys::log;
 use crate::sys::park::{Parker, park_forever};
+use crate::sys::{fork, log};
 use crate::{current, process};
 
 /// Says that the program is set up, so that its schedules start and its workers take calls from a broker.
@@ -22,7 +22,9 @@ use crate::{current, process};
 /// Every problem of the set-up, and each receiver that was not provided. Nothing is started then.
 #[track_caller]
 pub fn start_background() -> Result<(), SetupError> {
-    if let Some(registry) = scope::current() {
+    if fork::is_broken() {
+        return Err(SetupError::new(vec![problem_of_all(fork::REASON.into())]));
+    } else if let Some(registry) = scope::current() {
         return start_schedules(&registry);
     }
     let location = Location::caller();

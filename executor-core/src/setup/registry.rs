@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use once_cell::sync::OnceCell;
 
@@ -60,6 +61,10 @@ impl Registry {
             scheduler.start();
         }
         Ok(())
+    }
+
+    pub(super) fn advance_schedules(&self, duration: Duration) {
+        self.scheduler.get().into_iter().for_each(|scheduler| scheduler.advance(duration));
     }
 
     /// Describes all that waits for `start_background`.

@@ -77,6 +77,7 @@ impl TestScope {
     /// are due, and what the rate limit allows. A `timeout` always takes real time.
     pub fn advance(&self, duration: Duration) {
         virtual_time::skip_to(self.id, Clock::of(Some(self.id)).now() + duration);
+        self.registry.advance_schedules(duration);
     }
 
     /// Drains, and hands over the failures that nobody has read, which then count as read.

@@ -5,10 +5,13 @@ use std::task::Waker;
 use std::time::{Duration, Instant};
 
 /// Has a token of its own: std's is shared with whatever user code runs on the thread.
-pub(crate) struct Parker(Option<(parking::Parker, Waker)>);
+pub(crate) struct Parker(Option<Parts>);
+
+/// Every `async` call takes these and puts them back, and a pointer moves faster than they do.
+type Parts = Box<(parking::Parker, Waker)>;
 
 thread_local! {
-    static SPARE: Cell<Option<(parking::Parker, Waker)>> = const { Cell::new(None) };
+    static SPARE: Cell<Option<Parts>> = const { Cell::new(None) };
 }
 
 impl Parker {
@@ -16,7 +19,7 @@ impl Parker {
     pub(crate) fn new() -> Self {
         let parts = SPARE.try_with(Cell::take).ok().flatten().unwrap_or_else(|| {
             let (parker, unparker) = parking::pair();
-            (parker, unparker.into())
+            Box::new((parker, unparker.into()))
         });
         Self(Some(parts))
     }

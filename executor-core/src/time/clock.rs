@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Add;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock, Mutex, OnceLock, Weak};
-use std::task::Waker;
+use std::sync::{Arc, LazyLock, Mutex, Weak};
 use std::time::{Duration, Instant, SystemTime};
 
 use crate::ids::ScopeId;
@@ -58,20 +57,14 @@ pub(crate) enum Due {
 
 #[derive(Clone, Default)]
 pub(crate) struct Clock {
-    /// It is `None` outside tests.
-    skips: Option<Arc<Skips>>,
-}
-
-#[derive(Default)]
-struct Skips {
-    total_nanos: AtomicU64,
-    listener: OnceLock<Waker>,
+    /// The nanoseconds that have been skipped. It is `None` outside tests.
+    skips: Option<Arc<AtomicU64>>,
 }
 
 impl Clock {
     /// A scope's clock lives as long as its executors do.
     pub(crate) fn of(scope: Option<ScopeId>) -> Self {
-        static CLOCKS: Mutex<BTreeMap<ScopeId, Weak<Skips>>> = Mutex::new(BTreeMap::new());
+        static CLOCKS: Mutex<BTreeMap<ScopeId, Weak<AtomicU64>>> = Mutex::new(BTreeMap::new());
         let skips = scope.map(|scope| {
             let mut clocks = lock(&CLOCKS);
             clocks.get(&scope).and_then(Weak::upgrade).unwrap_or_else(|| {
@@ -85,7 +78,7 @@ impl Clock {
     }
 
     fn skipped(&self) -> Duration {
-        Duration::from_nanos(self.skips.as_ref().map_or(0, |skips| skips.total_nanos.load(Relaxed)))
+        Duration::from_nanos(self.skips.as_ref().map_or(0, |skips| skips.load(Relaxed)))
     }
 
     pub(crate) fn now(&self) -> Timestamp {
@@ -123,15 +116,12 @@ impl Clock {
     /// Only a virtual clock skips, and never backwards.
     pub(crate) fn skip_to(&self, time: Timestamp) {
         if let Some(skips) = &self.skips {
-            skips.total_nanos.fetch_max(time.0.saturating_sub(nanos(START.elapsed())), Relaxed);
-            skips.listener.get().into_iter().for_each(Waker::wake_by_ref);
+            skips.fetch_max(time.0.saturating_sub(nanos(START.elapsed())), Relaxed);
         }
     }
 
-    /// Only the first listener counts.
-    pub(crate) fn wake_on_skip(&self, listener: Waker) {
-        if let Some(skips) = &self.skips {
-            skips.listener.get_or_init(|| listener);
-        }
+    /// A clock that shows the same time now, and skips by itself from here on.
+    pub(crate) fn detached(&self) -> Self {
+        Self { skips: self.skips.as_ref().map(|skips| Arc::new(skips.load(Relaxed).into())) }
     }
 }

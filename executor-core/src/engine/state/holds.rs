@@ -45,12 +45,6 @@ impl State {
         self.phase < Phase::Stopped && self.deferred.waits_for_pause(pause)
     }
 
-    /// When the first of the pauses ends that a drain waits for.
-    pub(crate) fn end_of_next_pause(&self) -> Option<Timestamp> {
-        let delay = self.deferred.next_delay().filter(|_| self.deferred.has_drain_window() && self.overdue.is_none());
-        [self.deferred.next_retry(), self.end_of_throttle(), delay].into_iter().flatten().min()
-    }
-
     fn end_of_throttle(&self) -> Option<Timestamp> {
         let is_short = self.deferred.is_rate_limited() && self.deferred.starts_left() <= self.queue.reservations();
         self.deferred.next_start().filter(|_| is_short && self.queue.has_entries())
@@ -69,6 +63,7 @@ impl State {
         claim.assign(self.id, arrival);
         self.queue.count_unqueued(arrival);
         self.deferred.hold_for_delay(claim, due);
+        self.note_new_pause();
         Ok(())
     }
 
@@ -208,6 +203,16 @@ impl State {
         };
         if end.is_none() && (call.options().is_some() || self.deferred.is_rate_limited()) {
             self.pause_watchers.extend(waker.take());
+        }
+        end
+    }
+
+    /// When the first of the pauses ends that a drain waits for. If there is none, `waker` fires when there may be.
+    pub(crate) fn end_of_next_pause(&mut self, waker: &Waker) -> Option<Timestamp> {
+        let delay = self.deferred.next_delay().filter(|_| self.deferred.has_drain_window() && self.overdue.is_none());
+        let end = [self.deferred.next_retry(), self.end_of_throttle(), delay].into_iter().flatten().min();
+        if end.is_none() && !self.pause_watchers.iter().any(|watcher| watcher.will_wake(waker)) {
+            self.pause_watchers.push(waker.clone());
         }
         end
     }
