@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use super::Engine;
 use super::slots::CallFrame;
-use super::state::{Denial, Request, State};
+use super::state::{NotAdmitted, Request, State};
 use crate::ids::TaskId;
 use crate::sys::os::OsThread;
 use crate::sys::park::Deadline;
@@ -52,11 +52,6 @@ pub(crate) trait SharedThreads {
     fn ensure_replacement(&self, since: Instant) -> Deadline;
 
     fn os_threads(&self) -> Vec<OsThread>;
-}
-
-pub(crate) struct NotAdmitted {
-    pub(crate) claim: Claim,
-    pub(crate) denial: Denial,
 }
 
 pub(crate) struct ThreadStats {

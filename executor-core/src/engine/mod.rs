@@ -21,7 +21,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::AcqRel};
 use std::task::{Wake, Waker};
 
-pub(crate) use backend::{Backend, Lender, Loan, NotAdmitted, SharedThreads, StandIn, ThreadStats};
+pub(crate) use backend::{Backend, Lender, Loan, SharedThreads, StandIn, ThreadStats};
 use crossbeam_utils::CachePadded;
 use crossbeam_utils::atomic::AtomicCell;
 pub(crate) use exemption::{ActivityGuard, DrainExemption};
@@ -31,7 +31,7 @@ use outcomes::Outcomes;
 use registry::Registry;
 pub use saturation::Saturation;
 pub(crate) use slots::{Activity, CallFrame, Excuse, Role, RunKey};
-pub(crate) use state::{Admitted, Denial, Load, Overflow, Phase, Request, State};
+pub(crate) use state::{Admitted, Denial, Load, NotAdmitted, Overflow, Phase, Request, State};
 pub(crate) use suspended::{Suspended, SuspendedBodies};
 pub(crate) use waiter::Waiter;
 pub(crate) use waiters::{Condition, Ticket};

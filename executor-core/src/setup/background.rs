@@ -2,8 +2,10 @@
 
 use std::fmt::Display;
 use std::panic::Location;
+use std::sync::Arc;
 
 use super::plan::cite;
+use super::receivers::Receivers;
 use super::registry::Registry;
 use super::{reminder, scope, startup};
 use crate::executor::{SetupError, problem_of_all};
@@ -60,4 +62,12 @@ pub fn serve() -> ! {
 pub fn exit_unstarted(error: impl Display) -> ! {
     log::stderr_line(format_args!("cannot start: {error}"));
     std::process::exit(1)
+}
+
+/// Registers the value on which `T`'s `#[scheduled]` methods are called.
+///
+/// Call it before [`start_background`](crate::start_background), which takes the last value of each
+/// type. In a [`test_scope`](crate::test_scope) the value belongs to that scope.
+pub fn provide<T: Send + Sync + 'static>(receiver: Arc<T>) {
+    Receivers::insert(scope::current().as_ref().map(|registry| &registry.receivers), receiver);
 }

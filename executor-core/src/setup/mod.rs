@@ -3,6 +3,7 @@
 mod background;
 mod call;
 mod configurer;
+mod dispatch;
 mod entries;
 mod lookup;
 mod plan;
@@ -15,12 +16,12 @@ mod site;
 mod site_options;
 mod startup;
 
-pub use background::{exit_unstarted, serve, start_background};
+pub use background::{exit_unstarted, provide, serve, start_background};
 pub use call::{CallSite, WithOptions, call, call_async, call_retrying, call_retrying_async};
 pub use configurer::AsyncConfigurer;
 pub use entries::{ConfigurerEntry, ExecutorEntry, ExternalSettings, SettingsLoader, SiteEntry};
 pub use plan::{Definition, Plan};
-pub use receivers::{ReceiverType, provide};
+pub use receivers::ReceiverType;
 pub use registry::Registry;
 pub use schedules::ScheduleEntry;
 pub use scope::{TestScope, in_test_scope, test_scope};

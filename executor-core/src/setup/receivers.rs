@@ -4,7 +4,6 @@ use std::any::{Any, TypeId, type_name};
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use super::scope;
 use crate::sys::lock;
 
 pub(super) type Receiver = Arc<dyn Any + Send + Sync>;
@@ -33,15 +32,10 @@ impl Receivers {
     pub(super) fn find(&self, wanted: ReceiverType) -> Option<Receiver> {
         [self, &OF_PROCESS].into_iter().find_map(|receivers| lock(&receivers.0).get(&(wanted.id)()).cloned())
     }
-}
 
-/// Registers the value on which `T`'s `#[scheduled]` methods are called.
-///
-/// Call it before [`start_background`](crate::start_background), which takes the last value of each
-/// type. In a [`test_scope`](crate::test_scope) the value belongs to that scope.
-pub fn provide<T: Send + Sync + 'static>(receiver: Arc<T>) {
-    let scope = scope::current();
-    let receivers = scope.as_ref().map_or(&OF_PROCESS, |registry| &registry.receivers);
-    let replaced = lock(&receivers.0).insert(TypeId::of::<T>(), receiver);
-    drop(replaced);
+    /// `scope` has the receivers of the caller's test scope.
+    pub(super) fn insert<T: Send + Sync + 'static>(scope: Option<&Self>, receiver: Arc<T>) {
+        let replaced = lock(&scope.unwrap_or(&OF_PROCESS).0).insert(TypeId::of::<T>(), receiver);
+        drop(replaced);
+    }
 }

@@ -11,7 +11,7 @@ use super::entries::ExternalSettings;
 use super::plan::Plan;
 use super::receivers::Receivers;
 use crate::error::{TaskError, TaskErrorKind};
-use crate::executor::{Executor, SetupError, problem_of};
+use crate::executor::{Executor, SetupError, problem_of, problem_of_none};
 use crate::failure::Handler;
 use crate::ids::ScopeId;
 use crate::schedule::Scheduler;
@@ -52,7 +52,9 @@ impl Registry {
         let scheduler = self.scheduler.get_or_try_init(|| {
             let (mut schedules, mut problems) = (Vec::new(), Vec::new());
             for planned in &self.plan.schedules {
-                planned.bind(self).map_or_else(|problem| problems.push(problem), |schedule| schedules.push(schedule));
+                let executor = self.get(planned.site().executor()).map_err(|error| problem_of_none(error.to_string()));
+                let bound = executor.and_then(|executor| planned.bind(&self.receivers, executor));
+                bound.map_or_else(|problem| problems.push(problem), |schedule| schedules.push(schedule));
             }
             is_new = true;
             if problems.is_empty() { Ok(Scheduler::new(schedules, self.scope)) } else { Err(SetupError::new(problems)) }

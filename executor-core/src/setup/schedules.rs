@@ -4,11 +4,10 @@ use std::any::Any;
 use std::sync::Arc;
 
 use super::entries::ExternalSettings;
-use super::receivers::ReceiverType;
-use super::registry::Registry;
+use super::receivers::{ReceiverType, Receivers};
 use super::site::Site;
 use super::site_options::{OptionReader, Written};
-use crate::executor::{Problem, problem_of_none};
+use crate::executor::{Executor, Problem, problem_of_none};
 use crate::schedule::{RunToken, Schedule, ScheduledCall, Trigger};
 
 /// The value that turns a schedule off.
@@ -86,10 +85,10 @@ impl PlannedSchedule {
         self.entry.site
     }
 
-    pub(super) fn bind(&self, registry: &Registry) -> Result<Schedule, Problem> {
+    pub(super) fn bind(&self, receivers: &Receivers, executor: &Executor) -> Result<Schedule, Problem> {
         let ScheduleEntry { site, receiver, call, .. } = *self.entry;
         let receiver = receiver.map_or(Ok(Arc::new(()) as _), |wanted| {
-            registry.receivers.find(wanted).ok_or_else(|| {
+            receivers.find(wanted).ok_or_else(|| {
                 problem_of_none(format!(
                     "{} is scheduled, and no `{}` was provided; call `offhand::provide` with one first",
                     site.origin(),
@@ -97,7 +96,6 @@ impl PlannedSchedule {
                 ))
             })
         })?;
-        let executor = registry.get(site.executor()).map_err(|error| problem_of_none(error.to_string()))?;
         let start = move |token| call(receiver.clone(), token);
         Ok(Schedule::new(site.origin(), executor.clone(), self.trigger.clone(), Box::new(start)))
     }

@@ -9,7 +9,6 @@ use std::task::Waker;
 use std::time::Instant;
 
 use super::alarm::Alarm;
-use super::backend::NotAdmitted;
 use super::slots::{Activity, CallFrame, Excuse, Role, RunKey, RunningCall, Slots};
 use super::waiters::{Condition, Ticket, Waiters};
 use super::worker_stats::{Progress, WorkerStats};
@@ -61,6 +60,11 @@ pub(crate) struct Request {
     /// The arrival of the task that makes the call. `None` for a call from outside.
     pub(crate) from_task: Option<Arrival>,
     pub(crate) overflow: Overflow,
+}
+
+pub(crate) struct NotAdmitted {
+    pub(crate) claim: Claim,
+    pub(crate) denial: Denial,
 }
 
 pub(crate) struct Admitted {
