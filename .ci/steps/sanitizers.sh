@@ -10,10 +10,11 @@ export LSAN_OPTIONS="suppressions=$PWD/.ci/lean/not-leaks.txt"
 host=$(rustc --print host-tuple)
 
 # A smaller recursion covers the same code as the one left out, and the sanitizers' own memory would fail the memory tests.
+# In a forked child, the leak check misses the stacks of the parent's threads.
 sanitized() {
     local build=$1 flags=$2
     shift 2
-    RUSTFLAGS=$flags .ci/lean/test.sh "$build" --quiet --target "$host" "$@" -- --skip recursive_fork_and_join --skip memory::
+    RUSTFLAGS=$flags .ci/lean/test.sh "$build" --quiet --target "$host" "$@" -- --skip recursive_fork_and_join --skip memory:: --skip fork::
 }
 
 # A recycled cell is never freed, so only the second build can see one used after its end. Only the

@@ -68,7 +68,7 @@ fn failures_of_handles_that_main_drops_last_are_reported_once() {
         let guard = offhand::builder().start().unwrap();
         let mut handles = failed_batch();
         drop(guard);
-        std::mem::forget(handles.split_off(FAILURES / 2));
+        keep_for_ever(handles.split_off(FAILURES / 2));
     }
     assert_each_failure_is_reported_once(run(main).assert_success());
 }

@@ -61,6 +61,12 @@ pub fn await_judge() {
     std::io::copy(&mut std::io::stdin(), &mut std::io::sink()).unwrap();
 }
 
+/// As `mem::forget`, but a leak check can still reach the value.
+pub fn keep_for_ever(value: impl Send + 'static) {
+    static KEPT: std::sync::Mutex<Vec<Box<dyn Send>>> = std::sync::Mutex::new(Vec::new());
+    KEPT.lock().unwrap().push(Box::new(value));
+}
+
 pub fn forever() {
     loop {
         std::thread::sleep(Duration::from_secs(1000));
