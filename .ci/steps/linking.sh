@@ -27,8 +27,8 @@ for profile in dev release; do
     expect 0 '^early: ran on io-1$' env WITH_BUILDER=1 "$built/early"
     expect 0 '^host: ran on io-1.plugin: Unavailable: .*there is no `io`' "$built/host" "$built/libplugin.so"
 
-    cc "$fixtures/archive/main.c" "$built/libarchive.a" -o "$built/picked"
+    cc "$fixtures/archive/main.c" "$built/libarchive.a" -lm -o "$built/picked"
     expect 0 '^archive: (ran on io-1$|Unavailable: .*there is no `io`)' "$built/picked"
-    cc "$fixtures/archive/main.c" -Wl,--whole-archive "$built/libarchive.a" -Wl,--no-whole-archive -o "$built/whole"
+    cc "$fixtures/archive/main.c" -Wl,--whole-archive "$built/libarchive.a" -Wl,--no-whole-archive -lm -o "$built/whole"
     expect 0 '^archive: ran on io-1$' "$built/whole"
 done
