@@ -9,12 +9,14 @@ export STRESS_CALLS=50000 MODEL_SEEDS=30
 export LSAN_OPTIONS="suppressions=$PWD/.ci/lean/not-leaks.txt"
 host=$(rustc --print host-tuple)
 
-# A smaller recursion covers the same code as the one left out, and the sanitizers' own memory would fail the memory tests.
+# The first two tests left out start thousands of threads, and smaller ones cover the same code.
+# The sanitizers' own memory would fail the memory tests.
 # In a forked child, the leak check misses the stacks of the parent's threads.
 sanitized() {
     local build=$1 flags=$2
     shift 2
-    RUSTFLAGS=$flags .ci/lean/test.sh "$build" --quiet --target "$host" "$@" -- --skip recursive_fork_and_join --skip memory:: --skip fork::
+    RUSTFLAGS=$flags .ci/lean/test.sh "$build" --quiet --target "$host" "$@" -- \
+        --skip recursive_fork_and_join --skip when_every_worker_feeds --skip memory:: --skip fork::
 }
 
 # A recycled cell is never freed, so only the second build can see one used after its end. Only the
