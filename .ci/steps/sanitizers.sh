@@ -9,14 +9,17 @@ export STRESS_CALLS=50000 MODEL_SEEDS=30
 export LSAN_OPTIONS="suppressions=$PWD/.ci/lean/not-leaks.txt"
 host=$(rustc --print host-tuple)
 
-# The first two tests left out start thousands of threads, and smaller ones cover the same code.
+# These two are too slow here, and smaller tests cover the same code.
+skipped=(recursive_fork_and_join when_every_worker_feeds)
 # The sanitizers' own memory would fail the memory tests.
+skipped+=(memory::)
 # In a forked child, the leak check misses the stacks of the parent's threads.
+skipped+=(fork::)
+
 sanitized() {
     local build=$1 flags=$2
     shift 2
-    RUSTFLAGS=$flags .ci/lean/test.sh "$build" --quiet --target "$host" "$@" -- \
-        --skip recursive_fork_and_join --skip when_every_worker_feeds --skip memory:: --skip fork::
+    RUSTFLAGS=$flags .ci/lean/test.sh "$build" --quiet --target "$host" "$@" -- "${skipped[@]/#/--skip=}"
 }
 
 # A recycled cell is never freed, so only the second build can see one used after its end. Only the
@@ -30,4 +33,6 @@ if [ ! -d "$(rustc --print sysroot)/lib/rustlib/src" ]; then
     source_env=$(conda_env "rust-src-$version" "rust-src=$version")
     export __CARGO_TESTS_ONLY_SRC_ROOT="$source_env/lib/rustlib/src/rust/library"
 fi
+# It also holds a signal back for as long as the thread that gets it is parked.
+skipped+=(sigterm::)
 sanitized thread "-Zsanitizer=thread" -Zbuild-std
