@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use crate::engine::{self, Engine, Phase};
 use crate::error::TaskErrorKind;
@@ -101,20 +101,18 @@ pub(crate) fn schedules_have_stopped(engine: &Engine) -> bool {
 
 impl fmt::Display for ScheduleSnapshot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let whole_seconds = |later: SystemTime, earlier| {
-            Duration::from_secs(later.duration_since(earlier).unwrap_or_default().as_secs())
-        };
+        let whole_seconds = |later: SystemTime, earlier| later.duration_since(earlier).unwrap_or_default().as_secs();
         write!(f, "`{}` on {}", self.function, self.trigger)?;
         if let Some(next) = self.next_run {
-            write!(f, ", next in {:?}", whole_seconds(next, SystemTime::now()))?;
+            write!(f, ", next in {}s", whole_seconds(next, SystemTime::now()))?;
         }
         match self.last_run.zip(self.last_outcome) {
             None => Ok(()),
             Some((began, RunOutcome::Succeeded)) => {
-                write!(f, ", succeeded {:?} ago", whole_seconds(SystemTime::now(), began))
+                write!(f, ", succeeded {}s ago", whole_seconds(SystemTime::now(), began))
             }
             Some((began, RunOutcome::Failed(kind))) => {
-                write!(f, ", ended as {kind:?} {:?} ago", whole_seconds(SystemTime::now(), began))
+                write!(f, ", ended as {kind:?} {}s ago", whole_seconds(SystemTime::now(), began))
             }
         }
     }
