@@ -35,8 +35,7 @@ pub(super) fn is_feeding(engine: &Engine) -> bool {
 /// During an outage, a queued call that runs may only fail and pause, which frees no room. So the task
 /// lends its slot without a call of its own in exchange. Returns whether it should ask for room again.
 pub(super) fn lend_to_retries(engine: &Arc<Engine>, waits: &Arc<WaitSet>, thread: &BlockedThread<'_>) -> bool {
-    let may_pause = |call: &TaskRef| call.options().is_some_and(|options| options.has_retry());
-    let oldest = || engine.update(|state| state.queue_mut().peek_oldest()).filter(may_pause);
+    let oldest = || engine.update(|state| state.queue_mut().peek_oldest()).filter(|call| call.has_retry());
     if waits.room_depth() < MAX_DEPTH_IN_ORDER && waits.lend_for_room(engine, oldest) {
         wait_for_stand_in(engine, waits, thread);
         return true;

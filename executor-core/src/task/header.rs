@@ -118,6 +118,10 @@ impl Header {
         self.trailer.get().unwrap_or_else(make)
     }
 
+    pub(crate) fn has_retry(&self) -> bool {
+        self.options().is_some_and(CallOptions::has_retry)
+    }
+
     /// Only the first options count.
     pub(crate) fn set_options(&self, options: CallOptions) {
         drop(self.trailer().options.try_insert(options));

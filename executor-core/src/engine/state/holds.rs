@@ -217,7 +217,7 @@ impl State {
         end
     }
 
-    fn note_new_pause(&mut self) {
+    pub(super) fn note_new_pause(&mut self) {
         self.woken.append(&mut self.pause_watchers);
     }
 

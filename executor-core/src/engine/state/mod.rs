@@ -401,7 +401,6 @@ impl State {
 
     /// For a call that finds no room. Only `DiscardOldest` makes some.
     fn evict_for(&mut self, claim: &Claim, load: Load) -> Result<Claim, Denial> {
-        let may_pause = claim.options().is_some_and(|options| options.has_retry());
         let is_past_capacity =
             load.occupied + load.waiting + load.held > self.queue_limit().saturating_add(self.max_slots());
         match &self.config.rejection_policy {
@@ -416,7 +415,9 @@ impl State {
                 Err(Denial::Full(RejectionPolicy::Block))
             }
             // A call that fails on its caller is kept for its retry, so an outage would pile them up.
-            RejectionPolicy::CallerRuns if may_pause && is_past_capacity => Err(Denial::Full(RejectionPolicy::Block)),
+            RejectionPolicy::CallerRuns if claim.has_retry() && is_past_capacity => {
+                Err(Denial::Full(RejectionPolicy::Block))
+            }
             policy => Err(Denial::Full(policy.clone())),
         }
     }
@@ -425,7 +426,7 @@ impl State {
     pub(crate) fn set_config(&mut self, config: Config) -> Config {
         self.change_rules();
         self.deferred.set_rate_limit(config.rate_limit);
-        self.woken.append(&mut self.pause_watchers);
+        self.note_new_pause();
         std::mem::replace(&mut self.config, config)
     }
 
