@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use offhand::{ExecutorBuilder, RateLimit, RejectionPolicy, TaskErrorKind};
 
 use crate::subject::*;
-use crate::support::{Gate, Record, assert_mentions, eventually_eq};
+use crate::support::{GIVE_UP, Gate, Record, assert_mentions, eventually_eq};
 
 fn per_hour(calls: u32) -> Option<RateLimit> {
     Some(RateLimit { calls, period: HOUR })
@@ -87,4 +87,17 @@ fn a_limit_that_cannot_work_is_refused() {
     assert_mentions(error(ExecutorBuilder::fixed(1).rate_limit(0, HOUR)), &["at least one call"]);
     assert_mentions(error(ExecutorBuilder::fixed(1).rate_limit(1, Duration::ZERO)), &["a period above zero"]);
     assert!(limited.build().unwrap().set_rejection_policy(RejectionPolicy::CallerRuns).is_err());
+}
+
+#[test]
+fn a_call_that_was_cancelled_behind_the_limit_does_not_keep_the_scope_from_ending() {
+    on_every_kind(|task, executor, _| {
+        executor.set_rate_limit(per_hour(1)).unwrap();
+        (task.plain)(body(|| Ok(0))).join().unwrap();
+        assert!((task.plain)(body(|| unreachable!())).cancel());
+        assert_eq!(executor.stats().queued, 0);
+        // The scope closes the executor and then drains it, with the cancelled call's entry still in the queue.
+        executor.shutdown();
+        assert!(executor.await_termination(GIVE_UP));
+    });
 }

@@ -45,9 +45,10 @@ impl State {
         self.phase < Phase::Stopped && self.deferred.waits_for_pause(pause)
     }
 
+    /// Tombstones wait for nothing. An executor may terminate with some, and nobody moves its window afterwards.
     fn end_of_throttle(&self) -> Option<Timestamp> {
         let is_short = self.deferred.is_rate_limited() && self.deferred.starts_left() <= self.queue.reservations();
-        self.deferred.next_start().filter(|_| is_short && self.queue.has_entries())
+        self.deferred.next_start().filter(|_| is_short && self.queue.has_entries() && self.load().waiting > 0)
     }
 }
 
