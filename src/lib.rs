@@ -28,11 +28,15 @@
 #[doc(hidden)]
 #[path = "private/mod.rs"]
 pub mod __private;
+#[cfg(feature = "__remote")]
+mod brokers;
 #[cfg(doctest)]
 mod manual;
 #[cfg(feature = "metrics")]
 pub mod metrics;
-#[cfg(feature = "amqp")]
+#[cfg(feature = "postgres")]
+pub mod postgres;
+#[cfg(feature = "__remote")]
 pub mod remote;
 #[cfg(feature = "config")]
 pub mod settings;

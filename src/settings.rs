@@ -8,15 +8,17 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use offhand_config::{Brokers, SettingsStore, settings_error};
 pub use offhand_config::{
     Change, EffectiveSetting, EffectiveSettings, Expected, FromSetting, Origin, Reloaded, Settings, SettingsError,
     Watch,
 };
+use offhand_config::{SettingsStore, settings_error};
 use offhand_core::hooks::settings::{ExecutorEntry, Plan, Registry, registry};
 use offhand_core::hooks::startup::ExternalSettings;
 use offhand_core::hooks::warn;
 use offhand_core::{BoxError, ExecutorBuilder};
+#[cfg(feature = "__remote")]
+use offhand_remote::hooks::startup as remote;
 
 /// The settings as they were at start-up, or at the last reload that succeeded.
 ///
@@ -85,10 +87,10 @@ fn running() -> Result<(&'static SettingsStore, &'static Registry), SettingsErro
 }
 
 pub(crate) fn load(config: Option<&Path>) -> Arc<dyn ExternalSettings> {
-    #[cfg(feature = "amqp")]
-    let store = SettingsStore::load(config, Brokers::Supported, offhand_amqp::hooks::executors_with_tasks());
-    #[cfg(not(feature = "amqp"))]
-    let store = SettingsStore::load(config, Brokers::Unsupported, Vec::new());
+    #[cfg(feature = "__remote")]
+    let store = SettingsStore::load(config, crate::brokers::SUPPORTED, remote::executors_with_tasks());
+    #[cfg(not(feature = "__remote"))]
+    let store = SettingsStore::load(config, &[], Vec::new());
     Arc::new(Configured(store))
 }
 
@@ -105,13 +107,13 @@ impl ExternalSettings for Configured {
 
     fn apply(&self, plan: &mut Plan) {
         self.0.apply(plan);
-        #[cfg(feature = "amqp")]
-        offhand_amqp::hooks::prepare(plan, |executor| self.0.remote(executor));
+        #[cfg(feature = "__remote")]
+        remote::prepare(plan, |executor| self.0.remote(executor), crate::brokers::new);
     }
 
-    #[cfg(feature = "amqp")]
+    #[cfg(feature = "__remote")]
     fn check_servers(&self) -> Vec<offhand_core::Problem> {
-        offhand_amqp::hooks::check_brokers()
+        remote::check_brokers()
     }
 
     fn value(&self, executor: &str, key: &str) -> Result<Option<String>, String> {
@@ -124,17 +126,27 @@ impl ExternalSettings for Configured {
 
     fn started(self: Arc<Self>, _registry: &'static Registry) {
         self.0.log_warnings();
-        #[cfg(feature = "amqp")]
-        offhand_amqp::hooks::bind(_registry);
+        #[cfg(feature = "__remote")]
+        remote::bind(_registry);
     }
 
-    #[cfg(feature = "amqp")]
+    #[cfg(feature = "__remote")]
     fn background_work(&self) -> Option<String> {
-        offhand_amqp::hooks::waiting_workers()
+        remote::waiting_workers()
     }
 
-    #[cfg(feature = "amqp")]
+    #[cfg(feature = "__remote")]
+    fn is_remote(&self, registry: &Registry, site: &offhand_core::hooks::macros::Site) -> bool {
+        remote::is_remote(registry, site)
+    }
+
+    #[cfg(feature = "__remote")]
+    fn background_problems(&self, registry: &Registry) -> Vec<offhand_core::Problem> {
+        remote::worker_problems(registry)
+    }
+
+    #[cfg(feature = "__remote")]
     fn start_background(&self, registry: &'static Registry) {
-        offhand_amqp::hooks::start_workers(registry);
+        remote::start_workers(registry);
     }
 }

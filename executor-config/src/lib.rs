@@ -19,7 +19,7 @@ mod executors;
 mod live;
 
 pub use error::{SettingsError, settings_error};
-pub use executors::{BrokerUrl, Brokers, Remote, Role};
+pub use executors::{BrokerKind, BrokerUrl, Remote, Role};
 pub use live::{Change, EffectiveSetting, EffectiveSettings, Reloaded, SettingsStore, Watch};
 pub use origin::Origin;
 pub use settings::Settings;

@@ -152,6 +152,8 @@ impl<E> TaskError<E> {
     }
 
     /// The error that the body returned, if the kind is [`Failed`](TaskErrorKind::Failed).
+    ///
+    /// An error that is no serde type crosses a broker as text alone, and this gives `None` for it.
     pub fn returned(&self) -> Option<&E> {
         match &self.0.reason {
             Reason::Returned(error, _) => Some(error),

@@ -38,11 +38,15 @@ pub mod metrics {
 
 /// For executors whose calls go through a broker.
 pub mod broker {
+    pub use crate::context::{capture_calls, is_captured};
     pub use crate::engine::Saturation;
     pub use crate::failure::FailureDetail;
-    pub use crate::process::{DrainEvent, on_drain};
+    pub use crate::process::{DrainEvent, PostponedCall, on_drain};
     pub use crate::remote::*;
     pub use crate::retry::{Backoff, CallPolicy, RetryPolicy};
+    pub use crate::schedule::{Overrun, StoredSchedule};
+    pub use crate::setup::Receiver;
 }
 
+pub use crate::sys::lock;
 pub use crate::sys::log::warn;

@@ -29,7 +29,7 @@ use proc_macro::TokenStream;
 /// | `timeout = "10s"` | Limits each attempt |
 /// | `key = expression` | Runs the calls whose keys have the same text one at a time, in order |
 /// | `skip` | Opts a method out of its block's attribute |
-/// | `remote = "name"` | Lets a broker carry the call, under this name. Needs the `amqp` feature |
+/// | `remote = "name"` | Lets a broker carry the call, under this name. Needs the `postgres` or `amqp` feature |
 /// | `alias = "old"`, `version = 2` | A remote task's earlier name, and its version |
 /// | `crate = path` | Where `offhand` is, if the dependency is renamed or re-exported |
 ///

@@ -141,3 +141,7 @@ impl VisitMut for BorrowSearch {
         }
     }
 }
+
+pub fn is_arc(ty: &Type) -> bool {
+    matches!(peel(ty), Type::Path(it) if ends_in(&it.path, &["Arc"]))
+}

@@ -22,5 +22,5 @@ pub use self::result_probe::{NotAResult, PassValue, ResultProbe, TaskHandleOf, V
 pub use self::send_check::SendCheck;
 pub use crate::setup::{MainOptions, async_main, enter_main};
 
-#[cfg(feature = "amqp")]
-pub use offhand_amqp::hooks as remote;
+#[cfg(feature = "__remote")]
+pub use offhand_remote::hooks::macros as remote;

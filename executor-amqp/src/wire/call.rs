@@ -3,6 +3,7 @@
 use lapin::BasicProperties;
 use lapin::protocol::basic::gen_properties;
 use lapin::types::{FieldTable, ShortString};
+use offhand_remote::hooks::broker::{Envelope, History, Lane, Unreadable};
 
 use super::{FORMAT, FORMAT_HEADER, header, number, properties, set_number, set_text, text};
 
@@ -16,79 +17,61 @@ const DELIVERY_COUNT: &str = "x-delivery-count";
 
 /// Properties must fit one frame, of 128 KiB by default. This limit leaves room for the headers that are added later.
 const MAX_PROPERTIES: usize = 32 * 1024;
-const MAX_REASON_CHARS: usize = 1000;
+/// The lowest that a quorum queue of RabbitMQ 4.2 takes for a high priority.
+const NESTED_PRIORITY: u8 = 5;
 
-/// What a call asks for.
-#[derive(Debug, PartialEq)]
-pub(crate) struct Envelope<'a> {
-    pub id: &'a str,
-    pub task: &'a str,
-    pub version: u32,
+/// `envelope.id` has at most 255 bytes.
+pub(crate) fn write_envelope(envelope: &Envelope<'_>, lane: Lane) -> BasicProperties {
+    let mut headers = FieldTable::default();
+    set_number(&mut headers, FORMAT_HEADER, FORMAT);
+    set_text(&mut headers, TASK, envelope.task);
+    set_number(&mut headers, VERSION, envelope.version);
+    set_number(&mut headers, ATTEMPT, 1);
+    in_lane(properties(Some(envelope.id.into()), headers), lane)
 }
 
-#[derive(Debug, PartialEq)]
-pub(crate) enum Unreadable {
-    NewerFormat(u32),
-    /// Names what is absent or of the wrong type.
-    Lacks(&'static str),
+fn in_lane(properties: BasicProperties, lane: Lane) -> BasicProperties {
+    if lane == Lane::Nested { properties.with_priority(NESTED_PRIORITY) } else { properties }
 }
 
-impl<'a> Envelope<'a> {
-    /// `id` has at most 255 bytes.
-    pub fn write(&self) -> BasicProperties {
-        let mut headers = FieldTable::default();
-        set_number(&mut headers, FORMAT_HEADER, FORMAT);
-        set_text(&mut headers, TASK, self.task);
-        set_number(&mut headers, VERSION, self.version);
-        set_number(&mut headers, ATTEMPT, 1);
-        properties(Some(self.id.into()), headers)
-    }
+/// The lane of a message in the work queue.
+pub(crate) fn lane_of(properties: &BasicProperties) -> Lane {
+    if *properties.priority() == Some(NESTED_PRIORITY) { Lane::Nested } else { Lane::Work }
+}
 
-    pub fn read(properties: &'a BasicProperties) -> Result<Self, Unreadable> {
-        match number(properties, FORMAT_HEADER) {
-            Some(FORMAT) => {}
-            None | Some(0) => return Err(Unreadable::Lacks(FORMAT_HEADER)),
-            Some(newer) => return Err(Unreadable::NewerFormat(newer)),
-        }
-        let id = properties.message_id().as_ref().filter(|id| !id.is_empty());
-        let task = text(properties, TASK).filter(|task| task.len() <= 255);
-        Ok(Self {
-            id: id.ok_or(Unreadable::Lacks("message_id"))?.as_str(),
-            task: task.ok_or(Unreadable::Lacks(TASK))?,
-            version: number(properties, VERSION).ok_or(Unreadable::Lacks(VERSION))?,
-        })
+pub(crate) fn read_envelope(properties: &BasicProperties) -> Result<Envelope<'_>, Unreadable> {
+    let lacks = |field| Unreadable::Malformed(format!("it has no valid `{field}`"));
+    if has_oversized_headers(properties) {
+        return Err(Unreadable::Malformed("its headers are past 32 KiB".into()));
+    }
+    match number(properties, FORMAT_HEADER) {
+        Some(FORMAT) => {}
+        None | Some(0) => return Err(lacks(FORMAT_HEADER)),
+        Some(newer) => return Err(Unreadable::NewerFormat(newer)),
+    }
+    let id = properties.message_id().as_ref().filter(|id| !id.is_empty());
+    Ok(Envelope {
+        id: id.ok_or_else(|| lacks("message_id"))?.as_str(),
+        task: text(properties, TASK).filter(|task| task.len() <= 255).ok_or_else(|| lacks(TASK))?,
+        version: number(properties, VERSION).ok_or_else(|| lacks(VERSION))?,
+        key: None,
+    })
+}
+
+pub(crate) fn read_history(properties: &BasicProperties) -> History {
+    let count = |key| number(properties, key).unwrap_or(0);
+    let lost_deliveries = count(DELIVERY_COUNT);
+    History {
+        attempt: count(ATTEMPT).max(1).saturating_add(lost_deliveries),
+        retries: count(RETRIES),
+        deferrals: count(DEFERRALS),
+        lost_deliveries,
     }
 }
 
-/// What has happened to a call so far.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct History {
-    /// The number of the run that comes next, from 1.
-    pub attempt: u32,
-    /// How often the call was retried after its body returned `Err`.
-    pub retries: u32,
-    /// How often the call was delayed because a worker did not know its task.
-    pub deferrals: u32,
-    /// Deliveries from this queue that were never acknowledged. The broker counts them.
-    pub lost_deliveries: u32,
-}
-
-impl History {
-    pub fn read(properties: &BasicProperties) -> Self {
-        let count = |key| number(properties, key).unwrap_or(0);
-        let lost_deliveries = count(DELIVERY_COUNT);
-        Self {
-            attempt: count(ATTEMPT).max(1).saturating_add(lost_deliveries),
-            retries: count(RETRIES),
-            deferrals: count(DEFERRALS),
-            lost_deliveries,
-        }
-    }
-
-    /// The history of a dead letter that is put back. Its lost deliveries do not count, since listing it caused them.
-    pub fn restarted(self) -> Self {
-        Self { attempt: self.attempt - self.lost_deliveries, retries: 0, deferrals: 0, lost_deliveries: 0 }
-    }
+/// The history of a dead letter that is put back. Its lost deliveries do not count, since listing it caused them.
+pub(crate) fn restarted(history: History) -> History {
+    History { attempt: history.attempt - history.lost_deliveries, retries: 0, deferrals: 0, lost_deliveries: 0 }
 }
 
 pub(crate) fn has_oversized_headers(properties: &BasicProperties) -> bool {
@@ -112,10 +95,10 @@ pub(crate) fn forwarded(original: &BasicProperties, history: History, reason: Op
     set_number(&mut headers, RETRIES, history.retries);
     set_number(&mut headers, DEFERRALS, history.deferrals);
     if let Some(reason) = reason {
-        set_text(&mut headers, REASON, &reason.chars().take(MAX_REASON_CHARS).collect::<String>());
+        set_text(&mut headers, REASON, reason);
     }
     let keep = |field: &Option<ShortString>| field.clone().into_iter();
-    let forwarded = properties(original.message_id().clone(), headers);
+    let forwarded = in_lane(properties(original.message_id().clone(), headers), lane_of(original));
     let forwarded = keep(original.content_type()).fold(forwarded, BasicProperties::with_content_type);
     keep(original.reply_to()).fold(forwarded, BasicProperties::with_reply_to)
 }

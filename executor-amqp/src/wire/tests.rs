@@ -1,5 +1,4 @@
-use std::collections::HashMap;
-
+use offhand_remote::hooks::broker::{Envelope, Fault, Lane, Reply, Unreadable};
 use serde_json::Value;
 
 use super::*;
@@ -30,20 +29,13 @@ fn with_header(properties: BasicProperties, key: &str, value: AMQPValue) -> Basi
 #[test]
 fn the_stored_call_is_read_and_written() {
     let (properties, body) = sample("call");
-    let envelope = Envelope::read(&properties).unwrap();
-    assert_eq!(envelope, Envelope { id: ID, task: "send-mail", version: 1 });
-    assert_eq!(History::read(&properties).attempt, 1);
-    let arguments = ArgumentReader::new(&body).unwrap();
-    assert_eq!(arguments.take::<String>("to").unwrap(), "ann@example.com");
-    assert_eq!(arguments.take::<u8>("copies").unwrap(), 2);
-    assert_eq!(arguments.take::<Option<u8>>("added_later").unwrap(), None);
+    let envelope = read_envelope(&properties).unwrap();
+    assert_eq!(envelope, Envelope { id: ID, task: "send-mail", version: 1, key: None });
+    assert_eq!(read_history(&properties).attempt, 1);
+    assert_eq!(body, br#"{"to":"ann@example.com","copies":2}"#);
 
     let reply_to = properties.reply_to().clone().unwrap();
-    assert_eq!(envelope.write().with_reply_to(reply_to), properties);
-    let mut writer = ArgumentWriter::new();
-    writer.put("to", "ann@example.com");
-    writer.put("copies", &2);
-    assert_eq!(writer.finish().unwrap(), body);
+    assert_eq!(write_envelope(&envelope, Lane::Work).with_reply_to(reply_to), properties);
 }
 
 #[test]
@@ -53,8 +45,8 @@ fn the_stored_replies_are_read_and_written() {
         ("failure", Reply::Failed(Fault::Panicked, "no template".into())),
     ] {
         let (properties, body) = sample(name);
-        assert_eq!(Reply::read(&properties, body.clone()), reply);
-        assert_eq!(reply.write(ID.into()), (properties, body));
+        assert_eq!(read_reply(&properties, body.clone()), reply);
+        assert_eq!(write_reply(reply, ID.into()), (properties, body));
     }
 }
 
@@ -62,50 +54,24 @@ fn the_stored_replies_are_read_and_written() {
 fn a_newer_format_is_told_from_a_broken_one() {
     let (call, _) = sample("call");
     let newer = with_header(call.clone(), FORMAT_HEADER, AMQPValue::ShortShortUInt(2));
-    assert_eq!(Envelope::read(&newer), Err(Unreadable::NewerFormat(2)));
+    assert_eq!(read_envelope(&newer), Err(Unreadable::NewerFormat(2)));
     let broken = with_header(call, "offhand-task", AMQPValue::Boolean(true));
-    assert_eq!(Envelope::read(&broken), Err(Unreadable::Lacks("offhand-task")));
-    assert_eq!(Envelope::read(&BasicProperties::default()), Err(Unreadable::Lacks(FORMAT_HEADER)));
+    assert_eq!(read_envelope(&broken), Err(Unreadable::Malformed("it has no valid `offhand-task`".into())));
+    assert_eq!(
+        read_envelope(&BasicProperties::default()),
+        Err(Unreadable::Malformed("it has no valid `offhand-format`".into()))
+    );
 }
 
 #[test]
 fn a_forwarded_call_keeps_its_count_and_sheds_what_the_broker_acts_on() {
     let call = with_header(sample("call").0, "x-delivery-count", AMQPValue::LongLongInt(2));
     let call = with_header(call, "trace", AMQPValue::Boolean(true)).with_expiration("5".into());
-    let moved = forwarded(&call, History::read(&call), Some("why"));
-    let history = History::read(&moved);
+    let moved = forwarded(&call, read_history(&call), Some("why"));
+    let history = read_history(&moved);
     assert_eq!((history.attempt, history.lost_deliveries), (3, 0));
-    assert_eq!(Envelope::read(&moved), Envelope::read(&call));
+    assert_eq!(read_envelope(&moved), read_envelope(&call));
     assert_eq!((moved.reply_to(), moved.expiration()), (call.reply_to(), &None));
     assert!(header(&moved, "trace").is_some());
     assert_eq!(dead_reason(&moved), "why");
-}
-
-#[test]
-fn a_body_may_fill_the_limit_exactly() {
-    let write = |length| {
-        let mut writer = ArgumentWriter::new();
-        writer.put("a", &"x".repeat(length));
-        writer.finish()
-    };
-    let most = MAX_BODY - r#"{"a":""}"#.len();
-    assert!(ArgumentReader::new(&write(most).unwrap()).is_ok());
-    assert!(write(most + 1).unwrap_err().contains("`a` takes the message past"));
-}
-
-#[test]
-fn errors_name_the_parameter_and_never_its_value() {
-    let arguments = ArgumentReader::new(br#"{"pin":"s3cret"}"#).unwrap();
-    assert_eq!(arguments.take::<u8>("pin").unwrap_err().0, "its argument `pin` is not a `u8`");
-    assert_eq!(arguments.take::<u8>("n").unwrap_err().0, "its argument `n` is missing");
-
-    let mut writer = ArgumentWriter::new();
-    writer.put("grid", &HashMap::from([((1, 2), 3)]));
-    assert!(writer.finish().unwrap_err().contains("`grid` cannot be written"));
-}
-
-#[test]
-fn deep_nesting_is_malformed_and_no_overflow() {
-    let body = format!(r#"{{"a":{}{}}}"#, "[".repeat(100_000), "]".repeat(100_000));
-    assert!(ArgumentReader::new(body.as_bytes()).and_then(|a| a.take::<Value>("a")).is_err());
 }

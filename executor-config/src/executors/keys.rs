@@ -61,6 +61,9 @@ pub(crate) static KEYS: LazyLock<Vec<Key>> = LazyLock::new(|| {
         remote!(confirm_timeout, Duration::from_setting, duration::show),
         remote!(result_timeout, Duration::from_setting, duration::show),
         remote!(ack_timeout, Duration::from_setting, duration::show),
+        remote!(lease, Duration::from_setting, duration::show),
+        remote!(poll_interval, Duration::from_setting, duration::show),
+        remote!(notify, bool::from_setting, bool::to_string),
         remote!(retries, u32::from_setting, u32::to_string),
         remote!(retry_delays, Vec::from_setting, syntax::show_durations),
     ];

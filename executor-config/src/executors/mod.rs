@@ -9,6 +9,5 @@ mod resolve;
 mod syntax;
 
 pub(crate) use findings::{Affects, Findings};
-pub use remote::{BrokerUrl, Remote, Role};
-pub use resolve::Brokers;
+pub use remote::{BrokerKind, BrokerUrl, Remote, Role};
 pub(crate) use resolve::{Program, Resolved};

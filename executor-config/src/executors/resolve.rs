@@ -9,21 +9,12 @@ use super::aliases::{Alias, Meaning};
 use super::findings::Findings;
 use super::grouping::{ExecutorEntries, KeyOrAlias, group_by_executor};
 use super::keys::{BROKER, KIND, Key, QUEUE_CAPACITY, Target, Values, key};
-use super::remote::Remote;
+use super::remote::{BrokerKind, BrokerUrl, Remote};
 use crate::Origin;
 use crate::error::{Finding, quoted};
 use crate::source::{Entry, Sources, Unset, has_placeholder};
 use crate::spelling::{is_near, nearest};
 use crate::value::Expected;
-
-/// Whether this build can reach a broker.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Brokers {
-    /// The `amqp` feature is on.
-    Supported,
-    /// It is off, so `broker` is an error.
-    Unsupported,
-}
 
 /// What the code says, before any setting.
 pub(crate) struct Program {
@@ -37,7 +28,8 @@ pub(crate) struct Program {
     pub called: Vec<&'static str>,
     /// For each executor, the program's own keys that its `#[executor]` function read.
     pub own_keys: BTreeMap<String, BTreeSet<String>>,
-    pub brokers: Brokers,
+    /// The brokers that this build can reach.
+    brokers: &'static [BrokerKind],
     /// The names of executors that `remote` tasks use.
     called_remotely: Vec<&'static str>,
 }
@@ -54,7 +46,7 @@ pub(crate) struct Resolved {
 }
 
 impl Program {
-    pub fn new(brokers: Brokers, called_remotely: Vec<&'static str>) -> Self {
+    pub fn new(brokers: &'static [BrokerKind], called_remotely: Vec<&'static str>) -> Self {
         Self {
             defined: BTreeSet::new(),
             is_default_untouched: true,
@@ -107,16 +99,23 @@ impl Program {
     }
 
     fn check_broker(&self, resolved: &Resolved, findings: &mut Findings) {
-        if let Some(origin) = resolved.given.get(BROKER)
-            && resolved.values.remote.broker.is_some()
-            && self.brokers == Brokers::Unsupported
-        {
+        let Some(kind) = resolved.values.remote.broker.as_ref().map(BrokerUrl::kind) else { return };
+        let mut refuse = |origin, message| findings.error(Some(&resolved.name), Finding::at(origin, message));
+        if let Some(origin) = resolved.given.get(BROKER).filter(|_| !self.brokers.contains(&kind)) {
             let message = format!(
-                "executor {} has a `broker`, but offhand was built without its `amqp` feature; \
+                "executor {} has a `broker`, but offhand was built without its `{}` feature; \
                  turn that on in Cargo.toml, or remove `broker`",
                 quoted(&resolved.name),
+                kind.feature(),
             );
-            findings.error(Some(&resolved.name), Finding::at(origin, message));
+            refuse(origin, message);
+        }
+        let (keys, place) = kind.foreign_keys();
+        for (key, origin) in keys.iter().filter_map(|key| resolved.given.get_key_value(key)) {
+            refuse(
+                origin,
+                format!("`{key}` has no effect {place}; remove it from executor {}", quoted(&resolved.name)),
+            );
         }
     }
 
@@ -199,7 +198,7 @@ impl Resolved {
         Ok(())
     }
 
-    /// KeyOrAlias a capacity turns `grow_first` off by default. A capacity from the settings must not change the
+    /// Setting a capacity turns `grow_first` off by default. A capacity from the settings must not change the
     /// growth order that the code chose.
     fn keep_growth_order(&mut self, code: &Options) {
         let is_overridden = self.values.options.kind() == Kind::Pool && self.given.contains_key(QUEUE_CAPACITY);

@@ -15,7 +15,7 @@ use super::EffectiveSettings;
 use super::applied::Applied;
 use super::late_variables::LateVariables;
 use crate::error::Finding;
-use crate::executors::{Affects, Brokers, Findings, Program, Remote, Resolved};
+use crate::executors::{Affects, BrokerKind, Findings, Program, Remote, Resolved};
 use crate::settings::{FILE_VARIABLE, named_file};
 use crate::source::Environment;
 use crate::value::bare;
@@ -40,8 +40,8 @@ pub(super) struct State {
 impl SettingsStore {
     /// Reads the settings. A failure is kept for [`apply`](Self::apply).
     ///
-    /// `called_remotely` names the executors that have `remote` tasks.
-    pub fn load(in_code: Option<&Path>, brokers: Brokers, called_remotely: Vec<&'static str>) -> Self {
+    /// This build can reach `brokers`. `called_remotely` names the executors that have `remote` tasks.
+    pub fn load(in_code: Option<&Path>, brokers: &'static [BrokerKind], called_remotely: Vec<&'static str>) -> Self {
         let (settings, unreadable) = match Settings::read(named_file(in_code).as_deref(), Environment::of_process()) {
             Ok(settings) => (settings, None),
             Err(failure) => (Settings::unreadable(), Some(failure)),

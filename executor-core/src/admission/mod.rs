@@ -16,9 +16,9 @@ pub(crate) use ready::ready;
 pub(crate) use rejection::run_on_caller;
 
 use crate::config::Kind;
-use crate::context::{Context, current_delay};
+use crate::context::{Context, current_delay, is_captured, note_stray};
 use crate::engine::{Engine, Overflow};
-use crate::error::TaskError;
+use crate::error::{TaskError, TaskErrorKind};
 use crate::policy::RejectedCall;
 use crate::refusal::Refusal;
 use crate::sys::fork;
@@ -37,6 +37,9 @@ pub(crate) fn call(engine: &Arc<Engine>, task: TaskRef) {
 
 #[inline(never)]
 fn call_with_context(engine: &Arc<Engine>, task: TaskRef) {
+    if is_captured() {
+        return refuse_stray(engine.name(), task.claim().expect("nobody else knows of the call"));
+    }
     match engine.instruments().attach(Context::capture(task.origin(), engine.name()), &task) {
         Ok(()) => match current_delay() {
             None => push(engine, task),
@@ -44,6 +47,14 @@ fn call_with_context(engine: &Arc<Engine>, task: TaskRef) {
         },
         Err(panic) => refuse_undecorated(engine, task.claim().expect("nobody else knows of the call"), panic),
     }
+}
+
+/// Ends a call that was made where calls are stored. It is not reported, since whoever stores them gets an error.
+pub(crate) fn refuse_stray(executor: &Arc<str>, mut claim: Claim) {
+    note_stray(claim.origin());
+    let reason = "only a `remote` task can be stored in a transaction";
+    claim.fail(TaskError::new(TaskErrorKind::Unavailable, executor, reason));
+    claim.publish();
 }
 
 /// A delayed call needs no room until it is due, so no policy applies to it.

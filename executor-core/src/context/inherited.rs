@@ -13,6 +13,8 @@ pub(crate) struct Inherited {
     pub(crate) within_handler: bool,
     /// Set in the closure of `after` or `at`. Nothing inherits this one.
     pub(super) is_delayed: bool,
+    /// Set in the closure of `capture_calls`. Nothing inherits this one either.
+    pub(super) is_captured: bool,
     /// How many calls are nested in the current chain of spans.
     pub(super) span_depth: u8,
 }
@@ -20,7 +22,7 @@ pub(crate) struct Inherited {
 thread_local! {
     /// It has no destructor, so the exit hook can still read it.
     static INHERITED: Cell<Inherited> =
-        const { Cell::new(Inherited { scope: None, within_handler: false, is_delayed: false, span_depth: 0 }) };
+        const { Cell::new(Inherited { scope: None, within_handler: false, is_delayed: false, is_captured: false, span_depth: 0 }) };
 }
 
 impl Inherited {
@@ -35,7 +37,12 @@ impl Inherited {
     }
 
     pub(crate) fn in_handler(self) -> Self {
-        Self { within_handler: true, is_delayed: false, ..self }
+        Self { within_handler: true, ..self.passed_on() }
+    }
+
+    /// Leaves out what holds only inside one closure.
+    pub(super) fn passed_on(self) -> Self {
+        Self { is_delayed: false, is_captured: false, ..self }
     }
 
     /// Whether a call has to carry this even if it has no span.

@@ -1,5 +1,6 @@
 //! What is captured on the caller and put back around the body.
 
+mod capture;
 mod decorator;
 mod delay;
 mod inherited;
@@ -9,6 +10,8 @@ mod stopwatch;
 
 use std::time::Duration;
 
+pub(crate) use capture::note_stray;
+pub use capture::{capture_calls, is_captured};
 use decorator::Wrappers;
 #[cfg(feature = "tokio")]
 pub use decorator::carry_task_local;
@@ -38,7 +41,7 @@ impl Context {
     #[inline]
     pub(crate) fn may_exist() -> bool {
         let inherited = Inherited::current();
-        CallSpan::may_exist() || inherited.matters() || inherited.is_delayed
+        CallSpan::may_exist() || inherited.matters() || inherited.is_delayed || inherited.is_captured
     }
 
     /// What this thread passes on to a call of `origin` on `executor`, if anything.
@@ -46,7 +49,7 @@ impl Context {
         let inherited = Inherited::current();
         let nested = CallSpan::for_call(origin, executor, inherited.span_depth);
         let (span, span_depth) = nested.or_else(|| inherited.matters().then(Default::default))?;
-        Some(Self { span, inherited: Inherited { span_depth, is_delayed: false, ..inherited }, ..Self::default() })
+        Some(Self { span, inherited: Inherited { span_depth, ..inherited.passed_on() }, ..Self::default() })
     }
 
     /// This thread's context as it is, for work that goes on elsewhere and is no new call.

@@ -2,6 +2,7 @@
 
 mod awaited_room;
 mod blocking;
+pub(crate) mod remote_waits;
 mod starvation;
 mod task;
 mod wait_set;

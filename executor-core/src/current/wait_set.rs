@@ -10,12 +10,13 @@ use std::task::{Wake, Waker};
 use std::time::{Duration, Instant};
 
 use super::awaited_room::AwaitedRoom;
+use super::remote_waits;
 use crate::engine::{self, CallFrame, Condition, Engine, Engines, Lender, Loan, Phase, Role, StandIn, Waiter};
 use crate::ids::TaskId;
 use crate::refusal::Refusal;
 use crate::sys::lock;
 use crate::sys::stall::Stall;
-use crate::task::{Hold, Status, TaskRef, Watcher};
+use crate::task::{ConfirmState, Hold, Status, TaskRef, Watcher};
 use crate::wait::{self, AwaitedCalls, Blocker, Target, Wait, WaitEntry, WouldDeadlock};
 
 pub(crate) struct WaitSet {
@@ -37,6 +38,8 @@ struct Waits {
     /// Those on that executor that may be queued later, after a delay, a retry's pause or their key.
     to_lend_later: VecDeque<TaskRef>,
     until_released: Option<Waiter>,
+    /// Those that went to that executor's broker. It is `None` if there has been none.
+    remote: Option<Vec<TaskRef>>,
     /// The awaited call that has the slot.
     join_loan: Option<TaskRef>,
     /// The call that runs to make room for one of the task's, and since when.
@@ -66,6 +69,7 @@ impl Waits {
         self.ids = self.awaited.iter().map(|call| call.id()).collect();
         self.to_lend.retain(|call| call.status() == Status::Queued && call.has_handle());
         self.to_lend_later.retain(still_matters);
+        self.remote.iter_mut().for_each(|remote| remote.retain(still_matters));
         self.sweep_at = 2 * self.awaited.len() + 8;
     }
 
@@ -80,6 +84,13 @@ impl Waits {
     fn lendable_to_overdue(&self) -> Option<Arc<Engine>> {
         let mut candidates = self.awaited.iter().filter(|call| self.join_loan.is_none() && call.has_handle());
         candidates.find_map(|call| engine::overdue_on(call))
+    }
+
+    /// Whether the task awaits a call that its executor's broker has.
+    fn awaits_remote_call(&mut self) -> bool {
+        let Some(remote) = &mut self.remote else { return false };
+        while remote.pop_if(|call| !still_matters(call)).is_some() {}
+        remote.iter().rev().any(|call| still_matters(call) && call.confirm_state() == ConfirmState::Confirmed)
     }
 
     fn awaited_behind_keys(&self) -> impl Iterator<Item = &TaskRef> {
@@ -120,6 +131,11 @@ impl WaitSet {
             || call.options().is_some_and(|options| options.has_retry() || options.key().is_some());
         let is_ours_later = may_be_held && call.executor_id() == self.engine.id();
         state.to_lend_later.extend(is_ours_later.then(|| call.clone()));
+        let is_remote =
+            !is_ours && call.executor_id() == self.engine.id() && call.confirm_state() != ConfirmState::Local;
+        if is_remote {
+            state.remote.get_or_insert_default().push(call.clone());
+        }
         let is_behind_this_task =
             is_ours_later && call.id() != self.task && engine::next_to_run(&call).id() == self.task;
         // The handle may have been polled with some other waker, and its call's end can close a cycle.
@@ -127,7 +143,7 @@ impl WaitSet {
         drop(state);
         if is_behind_this_task {
             self.fail_call_behind_key();
-        } else if is_ours || is_ours_later {
+        } else if is_ours || is_ours_later || is_remote {
             self.clone().lend_next();
         }
     }
@@ -270,6 +286,24 @@ impl WaitSet {
         Some(state.join_loan.insert(call).clone())
     }
 
+    /// While the task awaits a remote call, this takes a delivered call to lend to, or offers the slot for the next.
+    fn reserve_delivered(self: &Arc<Self>) -> Option<TaskRef> {
+        let mut state = lock(&self.state);
+        state.remote.as_ref()?;
+        if state.join_loan.is_some() || !state.awaits_remote_call() {
+            remote_waits::withdraw(self.engine.id(), self.task);
+            return None;
+        }
+        match remote_waits::next_borrower(self.engine.id(), self.task, Arc::downgrade(self) as _) {
+            Ok(call) => Some(state.join_loan.insert(call).clone()),
+            Err(worker) => {
+                drop(state);
+                worker.into_iter().for_each(Waker::wake);
+                None
+            }
+        }
+    }
+
     /// Has the lending go on when a held call is queued, if the task awaits one that may be.
     fn lend_after_release(self: &Arc<Self>) {
         let mut state = lock(&self.state);
@@ -308,6 +342,9 @@ impl WaitSet {
         let (join_loan, room_loan) = (state.join_loan.take(), state.room_loan.take());
         let open = std::mem::replace(&mut *state, Waits { join_loan, room_loan, is_closed: true, ..Waits::default() });
         drop(state);
+        if open.remote.is_some() {
+            remote_waits::withdraw(self.engine.id(), self.task);
+        }
         if open.fed_calls > 0 {
             self.engine.update(engine::State::remove_feeder);
         }
@@ -331,7 +368,7 @@ impl Lender for WaitSet {
 
     fn lend_next(self: Arc<Self>) {
         self.lend_after_release();
-        while let Some(call) = self.reserve_next() {
+        while let Some(call) = self.reserve_next().or_else(|| self.reserve_delivered()) {
             let stand_in = self.start_stand_in(&self.engine, &call, 0);
             match stand_in {
                 StandIn::Started => return,
@@ -351,7 +388,7 @@ impl Lender for WaitSet {
     }
 }
 
-/// It fires when an awaited call ends, when the executor's pause does, and when a held call is queued.
+/// It fires when an awaited call ends or is confirmed, when the executor's pause does, and when a held call is queued.
 impl Wake for WaitSet {
     fn wake(self: Arc<Self>) {
         self.wake_task();

@@ -24,7 +24,7 @@ use crate::refusal::Refusal;
 use crate::sys::fork;
 use crate::sys::park::Deadline;
 use crate::sys::spin::Spin;
-use crate::task::{Header, JoinRef, Status};
+use crate::task::{Header, JoinRef, Status, TaskRef};
 use crate::{engine, lifecycle, virtual_time};
 
 /// A call's outcome: [`join`](Self::join) it, `.await` it on any runtime, or drop it.
@@ -89,6 +89,10 @@ impl<T, E> TaskHandle<T, E> {
         skip_pauses_in_tests(call, waker);
         current::want(call);
         call.poll_done(waker)
+    }
+
+    pub(crate) fn share_call(&self) -> Option<TaskRef> {
+        self.call.as_ref().map(JoinRef::share)
     }
 
     /// How the call has ended, without reading its outcome. If it has not, `waker` fires when it does.

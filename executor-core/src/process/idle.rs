@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::task::{Poll, Waker};
 
+use super::postponed;
 use crate::context::Inherited;
 use crate::current::{self, CurrentTask};
 use crate::engine::{self, Condition, Engine, Excuse, Waiter};
@@ -26,8 +27,14 @@ impl AllIdle {
 
     /// If the condition does not hold, `waker` fires when that may have changed.
     pub(super) fn poll(&mut self, engines: impl Fn() -> Vec<Arc<Engine>>, waker: &Waker) -> bool {
-        self.skip_pauses(&engines, waker);
-        self.holds(&engines, waker)
+        loop {
+            self.skip_pauses(&engines, waker);
+            let holds = self.holds(&engines, waker);
+            // Only now has every task ended that may still have had its transaction open.
+            if !holds || !postponed::make_calls(&engines()) {
+                return holds;
+            }
+        }
     }
 
     /// Moves a test scope's clock whenever only time can bring its executors further.

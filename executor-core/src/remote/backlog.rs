@@ -63,6 +63,11 @@ pub fn is_task() -> bool {
     CurrentTask::arrival().is_some()
 }
 
+/// Whether this thread runs a task in one of `executor`'s slots.
+pub fn is_task_of(executor: &Executor) -> bool {
+    CurrentTask::frame().is_some_and(|frame| frame.executor == executor.engine().id())
+}
+
 /// Whether other tasks need this thread, so that a short burst should not make it wait.
 pub fn is_async_caller() -> bool {
     Caller::current() != Caller::Thread

@@ -5,10 +5,14 @@
 
 mod activity;
 mod backlog;
+mod delay;
 mod promise;
+mod slots;
 mod work;
 
-pub use activity::{ActivityGuard, begin_after_body, begin_call, begin_delivery, open_slots};
-pub use backlog::{Backlog, acquire, block_in_place, is_async_caller, is_task, kind_when_full, max_wait};
-pub use promise::{PromiseRef, Resolver, Unreported, promise, task_error};
-pub use work::Work;
+pub use activity::{ActivityGuard, begin_after_body, begin_call, begin_delivery};
+pub use backlog::{Backlog, acquire, block_in_place, is_async_caller, is_task, is_task_of, kind_when_full, max_wait};
+pub use delay::NotBefore;
+pub use promise::{PromiseRef, Resolver, Unreported, promise, task_error, without_outcome};
+pub use slots::{lendable_slots, open_slots};
+pub use work::{Waiter, Work, recall};

@@ -9,10 +9,11 @@ use crate::context::Context;
 use crate::current::CurrentTask;
 use crate::engine::Engine;
 use crate::error::{TaskError, TaskErrorKind};
-use crate::error_view::ViewError;
+use crate::error_view::{ErrorView, ViewError};
 use crate::executor::Executor;
 use crate::failure::{FailureDetail, Reporter, TaskFailure};
 use crate::handle::TaskHandle;
+use crate::ids::ExecutorId;
 use crate::origin::Origin;
 use crate::setup::Site;
 use crate::shape::{SendShape, result_closure};
@@ -86,6 +87,22 @@ pub fn promise<S: SendShape<R>, R: Send + 'static>(
     task.set_confirm_state(ConfirmState::Unconfirmed);
     let promise = PromiseRef(task.clone());
     (Resolver { engine, origin: site.origin(), claim: task.claim(), value }, promise, TaskHandle::new(call))
+}
+
+/// A handle that has ended as `OutcomeUnknown`, which is neither counted nor reported.
+pub fn without_outcome<T: Send + 'static, E: Send + 'static>(
+    site: &'static Site,
+    reason: &'static str,
+) -> TaskHandle<T, E> {
+    fn view_any<E: 'static>(error: &E) -> ErrorView<'_> {
+        ErrorView::of_any(error)
+    }
+    let body = || -> Result<T, E> { unreachable!("the call fails first") };
+    let (task, call) = task::new_plain(site.origin(), ExecutorId(0), body, view_any::<E>);
+    let mut claim = task.claim().expect("nobody else knows of the call");
+    claim.fail(TaskError::new(TaskErrorKind::OutcomeUnknown, &site.executor().into(), reason));
+    claim.publish();
+    TaskHandle::new(call)
 }
 
 impl PromiseRef {

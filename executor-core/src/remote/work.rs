@@ -4,14 +4,25 @@ use std::sync::Arc;
 
 use crate::admission;
 use crate::context::Context;
-use crate::current::CurrentTask;
+use crate::current::{CurrentTask, remote_waits};
 use crate::engine::Engine;
 use crate::error_view::ViewError;
 use crate::executor::Executor;
 use crate::handle::TaskHandle;
+use crate::refusal::Refusal;
+use crate::retry::CallPolicy;
 use crate::setup::Site;
 use crate::shape::{ResultFuture, ReturnShape, result_closure};
 use crate::task::{self, CallOptions, Claim, JoinRef, TaskRef};
+
+/// Who waits for a delivered call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Waiter {
+    /// It may be a task that holds a slot of this executor, in any process. So the call may borrow such a slot.
+    MayBeTask,
+    /// Nobody who needs the executor.
+    Other,
+}
 
 /// A remote task's body that is ready to run in this process, bypassing the executor's usual admission.
 pub struct Work<'a, T, E> {
@@ -42,10 +53,14 @@ impl<'a, T: Send + 'static, E: Send + 'static> Work<'a, T, E> {
         Self { engine, cell: task::new_async(site.origin(), engine.id(), ResultFuture::<S, _>::new(body), view) }
     }
 
-    /// Queues a call that came from a broker, whatever the capacity, also during a drain.
-    pub fn deliver(self, earlier_attempts: u32) -> TaskHandle<T, E> {
-        self.cell.0.set_options(CallOptions::after_attempts(earlier_attempts));
-        CurrentTask::run_as_library(|| self.start(None, admission::call_past_bound))
+    /// Queues a call that came from a broker, whatever the capacity, also during a drain. `policy` must have no retry.
+    pub fn deliver(self, policy: &'static CallPolicy, earlier_attempts: u32, waiter: Waiter) -> TaskHandle<T, E> {
+        let (engine, call) = (self.engine, &self.cell.0);
+        call.set_options(CallOptions::after_attempts(policy, earlier_attempts));
+        let borrower = (waiter == Waiter::MayBeTask).then(|| call.clone());
+        let handle = CurrentTask::run_as_library(|| self.start(None, admission::call_past_bound));
+        borrower.into_iter().for_each(|call| remote_waits::add_borrower(engine.id(), call));
+        handle
     }
 
     /// Runs a call that a broker refused, as `CallerRuns` does.
@@ -61,4 +76,14 @@ impl<'a, T: Send + 'static, E: Send + 'static> Work<'a, T, E> {
         }
         TaskHandle::new(call)
     }
+}
+
+/// Takes a delivered call out of the queue again. Returns false if it has begun. It is not counted or reported.
+pub fn recall<T, E>(executor: &Executor, handle: &TaskHandle<T, E>) -> bool {
+    let engine = executor.engine();
+    let claim = handle.share_call().and_then(|call| engine.update(|state| state.remove(&call)));
+    let Some(mut claim) = claim else { return false };
+    claim.fail(Refusal::Cancelled.into_error(engine.name()));
+    claim.publish();
+    true
 }

@@ -21,7 +21,8 @@ pub struct CallPolicy {
 }
 
 impl CallPolicy {
-    pub(crate) const NONE: &Self = &Self { retry: None, timeout: None };
+    /// One attempt, without a limit.
+    pub const NONE: &Self = &Self { retry: None, timeout: None };
 
     /// Calls then share the policy without counting references. A program has only a few distinct ones.
     pub fn intern(self) -> &'static Self {

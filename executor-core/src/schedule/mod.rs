@@ -3,6 +3,7 @@
 //! A schedule is either in the timetable or has one run in progress, so its runs never overlap.
 
 mod run;
+mod stored;
 mod timetable;
 mod trigger;
 
@@ -12,6 +13,7 @@ use std::task::{Wake, Waker};
 use std::time::Duration;
 
 pub use run::{RunToken, ScheduledCall};
+pub use stored::{Overrun, StoredSchedule};
 use timetable::Timetable;
 use trigger::Moment;
 pub(crate) use trigger::Trigger;

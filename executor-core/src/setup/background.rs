@@ -64,7 +64,8 @@ pub fn exit_unstarted(error: impl Display) -> ! {
     std::process::exit(1)
 }
 
-/// Registers the value on which `T`'s `#[scheduled]` methods are called.
+/// Registers the value on which `T`'s `#[scheduled]` methods are called, and on which a worker calls
+/// its `remote` methods.
 ///
 /// Call it before [`start_background`](crate::start_background), which takes the last value of each
 /// type. In a [`test_scope`](crate::test_scope) the value belongs to that scope.

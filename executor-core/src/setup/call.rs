@@ -47,8 +47,8 @@ impl WithOptions {
     }
 
     /// A call under a policy from the executor's settings.
-    pub fn with_policy(site: &'static Site, policy: &'static CallPolicy) -> Self {
-        Self { site, key: None, policy: Some(policy) }
+    pub fn with_policy(site: &'static Site, key: Option<Key>, policy: &'static CallPolicy) -> Self {
+        Self { site, key, policy: Some(policy) }
     }
 
     /// If the options have a fault, so has the executor, and the call is refused.

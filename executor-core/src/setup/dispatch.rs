@@ -4,7 +4,7 @@ use super::registry::Registry;
 use super::site::Site;
 use super::{lookup, scope};
 use crate::admission;
-use crate::context::Context;
+use crate::context::{Context, is_captured};
 use crate::error::TaskError;
 use crate::executor::Executor;
 use crate::failure::Reporter;
@@ -14,7 +14,7 @@ use crate::task::{Arrival, TaskRef};
 impl Site {
     /// The policy of this thread's calls. `None` if those are refused.
     #[inline]
-    pub(super) fn policy(&self) -> Option<&'static CallPolicy> {
+    pub fn policy(&self) -> Option<&'static CallPolicy> {
         self.cached_policy().or_else(|| self.look_up_policy())
     }
 
@@ -49,6 +49,7 @@ impl Site {
                 claim.assign(executor.engine().id(), Arrival::Early);
                 admission::call(executor.engine(), claim.unclaim());
             }
+            Err(_) if is_captured() => admission::refuse_stray(&self.executor().into(), claim),
             Err(error) => {
                 if let Some(context) = Context::capture(self.origin(), self.executor()) {
                     claim.set_context(context);

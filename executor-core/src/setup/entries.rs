@@ -85,6 +85,16 @@ pub trait ExternalSettings: Any + Send + Sync {
         None
     }
 
+    /// Whether `site`'s calls go through a broker.
+    fn is_remote(&self, _registry: &Registry, _site: &Site) -> bool {
+        false
+    }
+
+    /// What keeps that work from starting.
+    fn background_problems(&self, _registry: &Registry) -> Vec<Problem> {
+        Vec::new()
+    }
+
     /// Begins that work. A second call does nothing.
     fn start_background(&self, _registry: &'static Registry) {}
 }

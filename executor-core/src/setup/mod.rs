@@ -21,7 +21,7 @@ pub use call::{CallSite, WithOptions, call, call_async, call_retrying, call_retr
 pub use configurer::AsyncConfigurer;
 pub use entries::{ConfigurerEntry, ExecutorEntry, ExternalSettings, SettingsLoader, SiteEntry};
 pub use plan::{Definition, Plan};
-pub use receivers::ReceiverType;
+pub use receivers::{Receiver, ReceiverType};
 pub use registry::Registry;
 pub use schedules::ScheduleEntry;
 pub use scope::{TestScope, in_test_scope, test_scope};

@@ -12,6 +12,7 @@ use super::{DEFAULT_EXECUTOR, Site};
 use crate::config::Kind;
 use crate::executor::{ExecutorBuilder, Problem, nearest, problem_of, problem_of_none};
 use crate::origin::Origin;
+use crate::retry::CallPolicy;
 use crate::sys::unwind::{Panic, catch};
 use crate::task::BodyKind;
 
@@ -194,6 +195,20 @@ impl Plan {
                 }
             }
         }
+    }
+
+    /// What `site`'s options come to. It is `None` if they have a fault, which the plan's own check reports.
+    pub fn policy_of(&self, site: &Site) -> Option<&'static CallPolicy> {
+        site.read_policy(&*self.external).ok()
+    }
+
+    pub(super) fn schedule_of(&self, site: &Site) -> Option<&PlannedSchedule> {
+        self.schedules.iter().find(|planned| std::ptr::eq(planned.site(), site))
+    }
+
+    /// Whether `site` has a schedule that is turned on.
+    pub fn has_schedule(&self, site: &Site) -> bool {
+        self.schedule_of(site).is_some()
     }
 
     /// Why the executor called `name` cannot be built, or `None` if it can.

@@ -1,18 +1,21 @@
-//! The values on which scheduled methods are called.
+//! The values on which scheduled and remote methods are called.
 
 use std::any::{Any, TypeId, type_name};
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
+use super::site::Site;
+use crate::executor::{Problem, problem_of_none};
 use crate::sys::lock;
 
-pub(super) type Receiver = Arc<dyn Any + Send + Sync>;
+/// A provided value, without its type.
+pub type Receiver = Arc<dyn Any + Send + Sync>;
 
 /// The type of an `#[offhand::service]` block.
 #[derive(Clone, Copy)]
 pub struct ReceiverType {
     id: fn() -> TypeId,
-    pub(super) name: fn() -> &'static str,
+    name: fn() -> &'static str,
 }
 
 impl ReceiverType {
@@ -28,9 +31,19 @@ pub(super) struct Receivers(Mutex<BTreeMap<TypeId, Receiver>>);
 static OF_PROCESS: Receivers = Receivers(Mutex::new(BTreeMap::new()));
 
 impl Receivers {
-    /// A test scope also has those of the process.
-    pub(super) fn find(&self, wanted: ReceiverType) -> Option<Receiver> {
-        [self, &OF_PROCESS].into_iter().find_map(|receivers| lock(&receivers.0).get(&(wanted.id)()).cloned())
+    /// The value on which to call `site`, which is `()` for a function without `self`. A test scope also has
+    /// those of the process.
+    pub(super) fn for_site(&self, site: &Site, wanted: Option<ReceiverType>) -> Result<Receiver, Problem> {
+        let Some(wanted) = wanted else { return Ok(Arc::new(())) };
+        let found =
+            [self, &OF_PROCESS].into_iter().find_map(|receivers| lock(&receivers.0).get(&(wanted.id)()).cloned());
+        found.ok_or_else(|| {
+            problem_of_none(format!(
+                "{} is called in the background, and no `{}` was provided; call `offhand::provide` with one first",
+                site.origin(),
+                (wanted.name)()
+            ))
+        })
     }
 
     /// `scope` has the receivers of the caller's test scope.

@@ -9,12 +9,14 @@ use once_cell::sync::OnceCell;
 use super::configurer::setting_up;
 use super::entries::ExternalSettings;
 use super::plan::Plan;
-use super::receivers::Receivers;
+use super::receivers::{Receiver, ReceiverType, Receivers};
+use super::schedules::PlannedSchedule;
+use super::site::Site;
 use crate::error::{TaskError, TaskErrorKind};
-use crate::executor::{Executor, SetupError, problem_of, problem_of_none};
+use crate::executor::{Executor, Problem, SetupError, problem_of, problem_of_none};
 use crate::failure::Handler;
 use crate::ids::ScopeId;
-use crate::schedule::Scheduler;
+use crate::schedule::{Scheduler, StoredSchedule};
 
 /// The named executors of the process, or of a test scope.
 pub struct Registry {
@@ -46,12 +48,16 @@ impl Registry {
         Self { plan, handler, receivers: Receivers::default(), executors, scope, scheduler: OnceCell::new() }
     }
 
-    /// Starts all schedules or none. Once they have started, this does nothing.
+    /// Starts all schedules or none: none also if other background work has a problem. Once they have started,
+    /// this does nothing.
     pub(super) fn start_schedules(&self) -> Result<(), SetupError> {
         let mut is_new = false;
         let scheduler = self.scheduler.get_or_try_init(|| {
             let (mut schedules, mut problems) = (Vec::new(), Vec::new());
-            for planned in &self.plan.schedules {
+            if self.scope.is_none() {
+                problems = self.plan.external.background_problems(self);
+            }
+            for planned in self.local_schedules() {
                 let executor = self.get(planned.site().executor()).map_err(|error| problem_of_none(error.to_string()));
                 let bound = executor.and_then(|executor| planned.bind(&self.receivers, executor));
                 bound.map_or_else(|problem| problems.push(problem), |schedule| schedules.push(schedule));
@@ -65,13 +71,32 @@ impl Registry {
         Ok(())
     }
 
+    fn local_schedules(&self) -> impl Iterator<Item = &PlannedSchedule> {
+        let is_stored = |site| self.scope.is_none() && self.plan.external.is_remote(self, site);
+        self.plan.schedules.iter().filter(move |planned| !is_stored(planned.site()))
+    }
+
+    /// The schedule of `site`, for its broker to keep. It is `None` if the schedule is turned off.
+    pub fn stored_schedule(&self, site: &'static Site) -> Option<StoredSchedule> {
+        let planned = self.plan.schedule_of(site)?;
+        Some(planned.to_stored(self.get(site.executor()).ok()?))
+    }
+
+    /// The value on which background work calls `site`.
+    ///
+    /// # Errors
+    /// If none of the `wanted` type has been provided.
+    pub fn receiver(&self, site: &Site, wanted: Option<ReceiverType>) -> Result<Receiver, Problem> {
+        self.receivers.for_site(site, wanted)
+    }
+
     pub(super) fn advance_schedules(&self, duration: Duration) {
         self.scheduler.get().into_iter().for_each(|scheduler| scheduler.advance(duration));
     }
 
     /// Describes all that waits for `start_background`.
     pub(super) fn background_work(&self) -> Option<String> {
-        let schedule = self.plan.schedules.first().map(|first| match self.plan.schedules.len() - 1 {
+        let schedule = self.local_schedules().next().map(|first| match self.local_schedules().count() - 1 {
             0 => format!("the schedule of {}", first.site().origin()),
             others => format!("the schedule of {} and {others} more", first.site().origin()),
         });

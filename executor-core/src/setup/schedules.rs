@@ -7,8 +7,8 @@ use super::entries::ExternalSettings;
 use super::receivers::{ReceiverType, Receivers};
 use super::site::Site;
 use super::site_options::{OptionReader, Written};
-use crate::executor::{Executor, Problem, problem_of_none};
-use crate::schedule::{RunToken, Schedule, ScheduledCall, Trigger};
+use crate::executor::{Executor, Problem};
+use crate::schedule::{RunToken, Schedule, ScheduledCall, StoredSchedule, Trigger};
 
 /// The value that turns a schedule off.
 const OFF: &str = "-";
@@ -85,17 +85,13 @@ impl PlannedSchedule {
         self.entry.site
     }
 
+    pub(super) fn to_stored(&self, executor: &Executor) -> StoredSchedule {
+        StoredSchedule::new(self.site().origin(), executor, self.trigger.clone())
+    }
+
     pub(super) fn bind(&self, receivers: &Receivers, executor: &Executor) -> Result<Schedule, Problem> {
         let ScheduleEntry { site, receiver, call, .. } = *self.entry;
-        let receiver = receiver.map_or(Ok(Arc::new(()) as _), |wanted| {
-            receivers.find(wanted).ok_or_else(|| {
-                problem_of_none(format!(
-                    "{} is scheduled, and no `{}` was provided; call `offhand::provide` with one first",
-                    site.origin(),
-                    (wanted.name)()
-                ))
-            })
-        })?;
+        let receiver = receivers.for_site(site, receiver)?;
         let start = move |token| call(receiver.clone(), token);
         Ok(Schedule::new(site.origin(), executor.clone(), self.trigger.clone(), Box::new(start)))
     }

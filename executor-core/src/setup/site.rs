@@ -62,8 +62,14 @@ impl Site {
         self.origin
     }
 
-    pub(super) fn body(&self) -> BodyKind {
+    /// Whether the function is an `async fn`.
+    pub fn body(&self) -> BodyKind {
         self.body
+    }
+
+    /// Whether the attribute has `retry`, `timeout` or `key`.
+    pub fn has_options(&self) -> bool {
+        self.options.is_some()
     }
 
     pub(super) fn read_policy(&self, settings: &dyn ExternalSettings) -> Result<&'static CallPolicy, Vec<String>> {

@@ -13,7 +13,7 @@ pub(crate) mod unwind;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// No user code runs under our locks, so poison carries no information.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

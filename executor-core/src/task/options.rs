@@ -21,6 +21,11 @@ impl Key {
         let _ = write!(text, "{value}");
         Self(text)
     }
+
+    /// The text, for a broker to store.
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
 }
 
 pub(crate) struct CallOptions {
@@ -38,8 +43,8 @@ impl CallOptions {
     }
 
     /// For a call that a broker has delivered before.
-    pub(crate) fn after_attempts(attempts: u32) -> Self {
-        Self { attempts: attempts.into(), ..Self::new(CallPolicy::NONE, None) }
+    pub(crate) fn after_attempts(policy: &'static CallPolicy, attempts: u32) -> Self {
+        Self { attempts: attempts.into(), ..Self::new(policy, None) }
     }
 
     pub(crate) fn key(&self) -> Option<&Key> {

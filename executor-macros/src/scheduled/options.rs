@@ -2,14 +2,15 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
+use syn::spanned::Spanned;
 use syn::{Error, Ident, Result};
 
 use crate::options::{self, Entry, set_once};
-use crate::task::{CallOptions, Options as TaskOptions, Written};
+use crate::task::{CallOptions, Options as TaskOptions, RemoteOptions, Written};
 
 const TIMES: [&str; 5] = ["cron", "zone", "fixed_rate", "fixed_delay", "initial_delay"];
 const EXPECTED: &str = "an executor's name in double quotes, `cron`, `zone`, `fixed_rate`, `fixed_delay`, `initial_delay`, \
-                        `retry`, `timeout`, `key` or `crate = path`";
+                        `retry`, `timeout`, `key`, `remote = \"name\"` or `crate = path`";
 
 #[derive(Default)]
 pub struct Options {
@@ -22,10 +23,11 @@ pub struct Options {
 impl Options {
     pub fn parse(tokens: TokenStream) -> Result<Self> {
         let mut this = Self::default();
-        let TaskOptions { executor, call, krate, .. } = &mut this.task;
+        let TaskOptions { executor, call, remote, krate, .. } = &mut this.task;
         options::parse(tokens, krate, |entry| match entry {
             Entry::Name(name) => options::set_executor(executor, name),
             Entry::Key(key, input) if CallOptions::takes(&key) => call.read(&key, input),
+            Entry::Key(key, input) if RemoteOptions::takes(&key) => remote.read(&key, input),
             Entry::Key(key, input) => match TIMES.iter().position(|known| key == known) {
                 Some(index) => set_once(&mut this.times[index], Written::duration(input)?, &key),
                 None => Err(options::unknown(&Entry::Key(key, input), EXPECTED)),
@@ -37,6 +39,7 @@ impl Options {
     fn check(&self) -> Result<()> {
         let [cron, zone, fixed_rate, fixed_delay, initial_delay] =
             self.times.each_ref().map(|time| time.as_ref().map(Written::span));
+        let TaskOptions { call, remote, .. } = &self.task;
         let (span, message) = if let Some(second) = [cron, fixed_rate, fixed_delay].into_iter().flatten().nth(1) {
             (second, "a schedule has one of `cron`, `fixed_rate` and `fixed_delay`; for two, write the attribute twice")
         } else if let Some(zone) = zone.filter(|_| cron.is_none()) {
@@ -50,8 +53,15 @@ impl Options {
                 Span::call_site(),
                 "say when to run: `fixed_rate = \"1m\"`, `fixed_delay = \"1m\"` or `cron = \"0 0 3 * * *\"`",
             )
+        } else if let Some(name) = remote.name.as_ref().filter(|_| cron.or(fixed_rate).or(fixed_delay).is_none()) {
+            (
+                name.span(),
+                "a `remote` schedule has to repeat; add `cron`, `fixed_rate` or `fixed_delay`, or remove `remote`",
+            )
+        } else if let Some(key) = call.key.as_ref().filter(|_| remote.name.is_some()) {
+            (key.span(), "the key of a `remote` schedule is its own name; remove `key`")
         } else {
-            return Ok(());
+            return remote.check().and_then(|()| remote.check_feature());
         };
         Err(Error::new(span, message))
     }

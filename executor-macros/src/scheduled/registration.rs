@@ -7,6 +7,7 @@ use syn::{Attribute, Error, FnArg, Ident, Path, ReceiverKind, Result, Safety, Ty
 use super::Options;
 use crate::function::{Function, regroup};
 use crate::paths::hidden_variable;
+use crate::task::remote_entry::{self, Entry};
 use crate::{task, types};
 
 /// The impl block of a scheduled method.
@@ -15,7 +16,7 @@ pub struct Owner<'a> {
     pub of_trait: Option<&'a Path>,
 }
 
-pub fn of(options: Options, function: &Function, owner: Option<&Owner<'_>>) -> Result<TokenStream> {
+pub fn of(mut options: Options, function: &Function, owner: Option<&Owner<'_>>) -> Result<TokenStream> {
     check(function)?;
     let (private, name) = (options.task.krate.private(), &function.sig.ident);
     let (provided, token) = (hidden_variable("__provided"), hidden_variable("__token"));
@@ -45,20 +46,31 @@ pub fn of(options: Options, function: &Function, owner: Option<&Owner<'_>>) -> R
         }
     };
     let fields = options.to_fields();
+    // Without a broker, the task makes the runs in this process, as for any schedule.
+    let remote = options.task.remote.name.take().map(|name| {
+        let entry =
+            Entry { options: &options.task, function: &wrapper, service: receiver_type, origin: quote!(Schedule) };
+        let runner = Ident::new("__run_stored", name.span());
+        let run = entry.runner(&runner, &quote!(#private::remote::Codec::UNSENT), |received, json| {
+            let received = received.into_iter();
+            let call = quote!({ #(let #provided = #received;)* #callee(#argument) #await_it });
+            let call = if asyncness.is_some() { quote!(async move #call) } else { call };
+            quote!({ let _ = #json; #call })
+        });
+        TokenStream::from_iter([run, entry.register(&name, &quote!(#runner))])
+    });
     let task = task::with_outer_site(
         options.task,
         &wrapper,
         &quote!(|| ::core::concat!(::core::module_path!(), #nested_item)),
     )?;
-    let receiver = match receiver_type {
-        Some(ty) => quote!(::core::option::Option::Some(#private::ReceiverType::of::<#ty>())),
-        None => quote!(::core::option::Option::None),
-    };
+    let receiver = remote_entry::receiver_type(&private, receiver_type);
     let cfgs = function.attrs.iter().filter(|attr| attr.path().is_ident("cfg"));
     Ok(quote! {
         #(#cfgs)*
         const _: () = {
             #task
+            #remote
             #private::inventory::submit!(#private::ScheduleEntry {
                 site: &__SITE,
                 #fields
@@ -71,10 +83,9 @@ pub fn of(options: Options, function: &Function, owner: Option<&Owner<'_>>) -> R
 
 /// The argument that the method's `self` takes, made from an `Arc<Self>`.
 fn pass(receiver: &syn::Receiver, provided: &Ident) -> Result<TokenStream> {
-    let is_arc = |ty: &Type| matches!(types::peel(ty), Type::Path(it) if types::ends_in(&it.path, &["Arc"]));
     match &receiver.kind {
         ReceiverKind::Reference(_, _, None) => Ok(quote!(&#provided)),
-        ReceiverKind::Typed(_, ty) if is_arc(ty) => Ok(quote!(#provided)),
+        ReceiverKind::Typed(_, ty) if types::is_arc(ty) => Ok(quote!(#provided)),
         ReceiverKind::Typed(_, ty) if matches!(types::peel(ty), Type::Reference(it) if it.mutability.is_none()) => {
             Ok(quote!(&#provided))
         }

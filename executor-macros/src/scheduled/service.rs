@@ -1,12 +1,12 @@
-//! `#[service]`, which registers the scheduled methods of an impl block under the block's type.
+//! `#[service]`, which registers the scheduled and remote methods of an impl block under the block's type.
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote};
-use syn::{Error, Meta, Result, parse_quote};
+use syn::{Attribute, Error, Meta, MetaList, Result, parse_quote};
 
 use super::registration::{self, Owner};
 use super::{IN_SERVICE, Options};
-use crate::task::Block;
+use crate::task::{Block, Options as TaskOptions};
 use crate::{types, with_error};
 
 pub fn attribute(options: TokenStream, item: TokenStream) -> TokenStream {
@@ -16,6 +16,7 @@ pub fn attribute(options: TokenStream, item: TokenStream) -> TokenStream {
         return with_error(item, Err(Error::new(Span::call_site(), "`#[offhand::service]` goes on an impl block")));
     };
     let (owner, mut registrations) = (Owner { self_ty, of_trait }, Vec::new());
+    let mut remote_methods = 0;
     let marked = block.map_methods(|mut method| {
         let written = method.clone();
         for attr in method.attrs.iter_mut().filter(|attr| types::ends_in(attr.path(), &["scheduled"])) {
@@ -25,9 +26,17 @@ pub fn attribute(options: TokenStream, item: TokenStream) -> TokenStream {
             let (path, marker) = (attr.path(), Ident::new(IN_SERVICE, Span::call_site()));
             attr.meta = Meta::List(parse_quote!(#path(#marker)));
         }
+        for attr in method.attrs.iter_mut().filter(|attr| written.sig.receiver().is_some() && is_remote_task(attr)) {
+            if let Meta::List(list) = &mut attr.meta {
+                let options = &list.tokens;
+                let comma = (!options.to_string().ends_with(',')).then(|| quote!(,));
+                list.tokens = quote!(#options #comma __service = #self_ty);
+                remote_methods += 1;
+            }
+        }
         method.into_token_stream()
     });
-    match check(&options, block, registrations.len()) {
+    match check(&options, block, registrations.len() + remote_methods) {
         Ok(()) => {
             let registrations = registrations.into_iter().map(|it| it.unwrap_or_else(Error::into_compile_error));
             quote!(#marked #(#registrations)*)
@@ -36,14 +45,23 @@ pub fn attribute(options: TokenStream, item: TokenStream) -> TokenStream {
     }
 }
 
-fn check(options: &TokenStream, block: &Block, schedules: usize) -> Result<()> {
+fn is_remote_task(attr: &Attribute) -> bool {
+    let is_remote = |list: &MetaList| TaskOptions::parse(list.tokens.clone()).0.remote.name.is_some();
+    types::ends_in(attr.path(), &["async_task"]) && attr.meta.require_list().is_ok_and(is_remote)
+}
+
+fn check(options: &TokenStream, block: &Block, methods: usize) -> Result<()> {
     if !options.is_empty() {
         Err(Error::new_spanned(options, "`#[offhand::service]` takes no options; write them in `#[scheduled(…)]`"))
     } else if let Some(generic) = block.generics().first() {
-        let message = "start-up cannot choose this parameter; schedule the methods of one concrete type, as in `impl Cache<String>`";
+        let message =
+            "start-up cannot choose this parameter; write the block for one concrete type, as in `impl Cache<String>`";
         Err(Error::new(generic.span(), message))
-    } else if schedules == 0 {
-        Err(Error::new(Span::call_site(), "no method of this block is `#[scheduled]`; remove `#[offhand::service]`"))
+    } else if methods == 0 {
+        Err(Error::new(
+            Span::call_site(),
+            "no method of this block is `#[scheduled]` or `remote`; remove `#[offhand::service]`",
+        ))
     } else {
         Ok(())
     }

@@ -163,10 +163,16 @@ fn check_remote(task: &Task<'_>) -> Result<()> {
     let refuse = |tokens: &dyn ToTokens, message| Err(Error::new_spanned(tokens, message));
     let sig = &task.function.sig;
     let mut types = task.params.iter().map(Param::owned_type).chain([task.function.output()]);
-    if let Some(receiver) = sig.receiver() {
-        refuse(receiver, "a remote task runs in a process that has no `self`; make it a free function")
-    } else if task.function.body.is_none() {
-        refuse(name, "a remote task needs its body; make it a free function")
+    if task.function.body.is_none() {
+        refuse(name, "a remote task needs its body; write `remote` in the impl block, and not in the trait")
+    } else if let Some(receiver) = sig.receiver().filter(|receiver| !is_shared(receiver)) {
+        refuse(receiver, "a worker calls a remote method on the value that was provided; write `self: &Arc<Self>`")
+    } else if let Some(receiver) = sig.receiver().filter(|_| task.options.remote.service.is_none()) {
+        refuse(
+            receiver,
+            "a remote method cannot see its type; put `#[offhand::service]` on its impl block, and give \
+             `offhand::provide` the value to call it on",
+        )
     } else if let Some(generic) = sig.generics.params.iter().find(|it| !matches!(it, syn::GenericParam::Lifetime(_))) {
         refuse(generic, "a remote task cannot be generic, because its worker has to know the types; name them")
     } else if let Some(unnamed) = types.find(types::has_impl_trait) {
@@ -175,9 +181,16 @@ fn check_remote(task: &Task<'_>) -> Result<()> {
         refuse(&param.written.pat, "a remote task's arguments are sent by name; give this parameter one")
     } else if let Some(cfg) = task.params.iter().flat_map(Param::cfgs).next() {
         refuse(cfg, "every build of a remote task must have the same parameters; take an `Option` instead")
-    } else if !cfg!(feature = "amqp") {
-        refuse(name, "`remote` needs offhand's `amqp` feature; turn it on with `cargo add offhand --features amqp`")
     } else {
-        Ok(())
+        task.options.remote.check_feature()
+    }
+}
+
+/// Whether it is `self: &Arc<Self>` or `self: Arc<Self>`.
+fn is_shared(receiver: &syn::Receiver) -> bool {
+    let ReceiverKind::Typed(_, ty) = &receiver.kind else { return false };
+    match peel(ty) {
+        Type::Reference(it) => it.lifetime.is_none() && types::is_arc(&it.elem),
+        other => types::is_arc(other),
     }
 }

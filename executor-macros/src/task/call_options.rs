@@ -133,6 +133,12 @@ impl CallOptions {
         retry.or(timeout).or(self.key.as_ref().map(syn::spanned::Spanned::span))
     }
 
+    /// The function that says whether an error may be retried.
+    pub fn when(&self) -> TokenStream {
+        let when = self.retry.as_ref().and_then(|retry| retry.when.as_ref());
+        when.map_or_else(|| quote!(|_| true), ToTokens::to_token_stream)
+    }
+
     /// An `Option<&'static SiteOptions>`.
     pub fn to_site_options(&self, private: &TokenStream) -> TokenStream {
         if self.span().is_none() {

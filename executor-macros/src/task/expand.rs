@@ -28,21 +28,22 @@ fn hand_over(task: &Task<'_>, body: &Group) -> TokenStream {
     let (take, rebind): (TokenStream, TokenStream) =
         receiver.chain(params).map(|step| (step.on_caller, step.on_worker)).unzip();
 
-    if let Some(name) = &task.options.remote.name {
-        let send = remote::hand_over(task, name, &rebind, body);
-        return quote!(#take #send);
-    }
     let body = match task.receiver {
         Some(Receiver::Lent(_)) => &rename_self::in_body(body),
         _ => body,
     };
-    let work = deferred_body(task.function, &rebind, body);
-    let (site, options) = (site::items(task), &task.options.call);
-    let mut site = quote!({ #site &__SITE });
-    let key = hidden_variable("__key");
+    let (options, key) = (&task.options.call, hidden_variable("__key"));
     let evaluate_key = options.key.as_ref().map(|expression| key::evaluate(task, expression, &key));
+    let key = if options.key.is_some() { quote!(#key) } else { quote!(::core::option::Option::None) };
+    let checks = retry_checks(task);
+    if let Some(name) = &task.options.remote.name {
+        let send = remote::hand_over(task, name, &key, &rebind, body);
+        return quote!(#evaluate_key #take #checks #send);
+    }
+
+    let (work, site) = (deferred_body(task.function, &rebind, body), site::items(task));
+    let mut site = quote!({ #site &__SITE });
     if options.span().is_some() {
-        let key = if options.key.is_some() { quote!(#key) } else { quote!(::core::option::Option::None) };
         site = quote!(#private::WithOptions::new(#site, #key));
     }
     let output = types::for_annotation(&task.function.output());
@@ -50,8 +51,8 @@ fn hand_over(task: &Task<'_>, body: &Group) -> TokenStream {
     let call = match (&options.retry, task.function.sig.asyncness) {
         (None, None) => quote!(#private::hand_over::<#shape, #output, _, _>(#site, #work, #view)),
         (None, Some(_)) => quote!(#private::hand_over_async::<#shape, #output, _, _>(#site, #work, #view)),
-        (Some(retry), asyncness) => {
-            let when = retry.when.as_ref().map_or_else(|| quote!(|_| true), ToTokens::to_token_stream);
+        (Some(_), asyncness) => {
+            let when = task.options.call.when();
             match asyncness {
                 None => quote!(#private::call_retrying::<#shape, #output, _, _>(#site, #work, #view, #when)),
                 Some(_) => {
@@ -60,7 +61,7 @@ fn hand_over(task: &Task<'_>, body: &Group) -> TokenStream {
             }
         }
     };
-    let (call, checks) = (task.returns.checked(call), retry_checks(task));
+    let call = task.returns.checked(call);
     quote!(#evaluate_key #take #checks #call)
 }
 
@@ -81,7 +82,9 @@ fn retry_checks(task: &Task<'_>) -> TokenStream {
         let shape = paths::located_at(task.returns.shape(), retry.keyword.span());
         quote!(#private::must_be_fallible::<#shape>();)
     });
-    receiver.chain(params).chain(fallible).collect()
+    // Each attempt of a remote task reads its arguments from JSON.
+    let clones = receiver.chain(params).filter(|_| task.options.remote.name.is_none());
+    clones.chain(fallible).collect()
 }
 
 /// The closure or async block that runs `prelude` and then `body`.
@@ -103,11 +106,16 @@ struct Move {
     on_worker: TokenStream,
 }
 
+/// The variable that owns what a lent `self` refers to.
+pub fn owned_receiver() -> syn::Ident {
+    hidden_variable("__receiver")
+}
+
 fn move_receiver(private: &TokenStream, receiver: &Receiver) -> Move {
     match receiver {
         Receiver::Moved(token) => Move { on_caller: TokenStream::new(), on_worker: quote!(let _ = &#token;) },
         Receiver::Lent(token) => {
-            let owned = hidden_variable("__receiver");
+            let owned = owned_receiver();
             let lent = rename_self::replacement(token.span);
             let share = sendable(private, token, &quote!(#private::share_receiver(#token)));
             let bind = bind(&lent, &quote!(&#owned));

@@ -9,6 +9,7 @@ mod key;
 mod options;
 mod passing;
 mod remote;
+pub mod remote_entry;
 mod remote_options;
 mod rename_self;
 mod returns;
@@ -25,6 +26,7 @@ use self::ast::Task;
 pub use self::block::Block;
 pub use self::call_options::{CallOptions, Written};
 pub use self::options::Options;
+pub use self::remote_options::RemoteOptions;
 use crate::function::Function;
 use crate::{types, with_error};
 

@@ -57,14 +57,7 @@ impl Options {
                 skip.span(),
                 "a skipped method runs on its caller; remove `skip`, or `retry`, `timeout` and `key`",
             )),
-            _ => match (&self.remote.name, self.call.span()) {
-                (Some(_), Some(option)) => Err(Error::new(
-                    option,
-                    "a remote task takes no `retry`, `timeout` or `key`; remove this, and set `retries` and \
-                     `ack-timeout` on its executor",
-                )),
-                _ => self.remote.check(),
-            },
+            _ => self.remote.check(),
         }
     }
 

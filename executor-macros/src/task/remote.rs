@@ -1,24 +1,25 @@
 //! The new body of a remote task, whose arguments and result can cross a broker.
 
 use proc_macro2::{Group, TokenStream};
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::LitStr;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 
-use super::ast::{Param, Task};
-use super::remote_options::RemoteOptions;
-use super::site;
+use super::ast::{Param, Receiver, Task};
+use super::remote_entry::Entry;
+use super::{expand, site};
 use crate::paths::{generated_at, hidden_variable};
 use crate::types;
 
-/// The body moves to a nested function, which both this process and a worker's can call.
-pub fn hand_over(task: &Task<'_>, name: &LitStr, rebind: &TokenStream, body: &Group) -> TokenStream {
-    let private = task.options.krate.private();
+/// The body moves to a function of its own, which both this process and a worker's can call. For a
+/// method, that function stands in a nested impl block, so that `Self` keeps its meaning.
+///
+/// `key` is an expression for the call's `Option<Key>`.
+pub fn hand_over(task: &Task<'_>, name: &LitStr, key: &TokenStream, rebind: &TokenStream, body: &Group) -> TokenStream {
+    let (private, options) = (task.options.krate.private(), task.options);
     let hooks = quote!(#private::remote);
-    let RemoteOptions { aliases, version, .. } = &task.options.remote;
-    let version = version.as_ref().map_or_else(|| quote!(1), ToTokens::to_token_stream);
-    let (json, run) = (hidden_variable("__json"), hidden_variable("__run"));
+    let (json, values) = (hidden_variable("__json"), hidden_variable("__values"));
 
     let names: Vec<_> = task.params.iter().map(|param| &param.name).collect();
     let owned = task.params.iter().map(Param::owned_type).collect::<Vec<_>>();
@@ -30,45 +31,65 @@ pub fn hand_over(task: &Task<'_>, name: &LitStr, rebind: &TokenStream, body: &Gr
         })
         .unzip();
 
-    let asyncness = task.function.sig.asyncness;
-    let output = types::for_value(&task.function.output());
-    let evaluate = task.function.evaluate(body);
-    let (shape, view) = (task.returns.shape(), task.returns.error_view());
-    let (kind, call, outcome) = match asyncness {
-        None => {
-            (quote!(Plain), quote!(call::<__Shape, _, _, _>), quote!(#hooks::Returned::of::<__Shape, _>(#run, #view)))
-        }
-        Some(_) => (
-            quote!(Async),
-            quote!(call_async::<__Shape, _, _, _, _>),
-            quote!(::std::boxed::Box::pin(async move { #hooks::Returned::of::<__Shape, _>(#run.await, #view) })),
-        ),
-    };
-    let site = site::items(task);
-    let arguments = quote!(#hooks::Arguments {
-        values: (#(#names,)*),
-        write: |(#(#names,)*), #json| { #(#write)* },
-        read: __read,
+    // Two traits may give one type methods of the same name, but not with the same name on the wire.
+    let suffix: String = name.value().bytes().map(|byte| format!("{byte:02x}")).collect();
+    let [body_fn, read_fn, run_fn] =
+        ["body", "read", "run"].map(|job| format_ident!("__{job}_{}_{suffix}", task.function.sig.ident));
+    let service = options.remote.service.as_ref().filter(|_| task.receiver.is_some());
+    let owner = service.map(|service| quote!(<#service>::));
+    let receiver = task.receiver.as_ref().map(|receiver| match receiver {
+        Receiver::Moved(token) => token.to_token_stream(),
+        Receiver::Lent(_) => expand::owned_receiver().into_token_stream(),
     });
-    let call = task.returns.checked(quote!(#hooks::#call(&__TASK, #arguments, __body, #view)));
-    quote! {
-        #site
-        type __Shape = #shape;
-        #asyncness fn __body((#(#names,)*): (#(#owned,)*)) -> #output { #rebind #evaluate }
-        fn __read(#json: &#hooks::ArgumentReader<'_>) -> ::core::result::Result<(#(#owned,)*), #hooks::Malformed> {
+    let receiver = receiver.as_slice();
+
+    let (asyncness, output) = (task.function.sig.asyncness, types::for_value(&task.function.output()));
+    let evaluate = task.function.evaluate(body);
+    let codec = quote_spanned!(generated_at(output.span())=> {
+        use #hooks::ErrorAsText as _;
+        #hooks::CodecProbe::<#output>::NEW.codec()
+    });
+    let entry = Entry {
+        options,
+        function: task.function,
+        service,
+        origin: if options.call.key.is_some() { quote!(KeyedCalls) } else { quote!(Calls) },
+    };
+    let runner = entry.runner(&run_fn, &codec, |provided, json| {
+        let provided = provided.into_iter();
+        quote!(#owner #body_fn(#(#provided,)* #owner #read_fn(#json)?))
+    });
+    let mut functions = quote! {
+        #asyncness fn #body_fn(#(#receiver: ::std::sync::Arc<Self>,)* (#(#names,)*): (#(#owned,)*)) -> #output {
+            #rebind #evaluate
+        }
+        fn #read_fn(#json: &#hooks::ArgumentReader<'_>) -> ::core::result::Result<(#(#owned,)*), #hooks::Malformed> {
             ::core::result::Result::Ok((#(#read,)*))
         }
-        static __TASK: #hooks::RemoteTask = #hooks::RemoteTask {
-            site: &__SITE,
-            name: #name,
-            aliases: &[#(#aliases),*],
-            version: #version,
-            runner: #hooks::Runner::#kind(|#json| {
-                let #run = __body(__read(#json)?);
-                ::core::result::Result::Ok(#outcome)
-            }),
-        };
-        #private::inventory::submit!(#hooks::RemoteEntry(&__TASK));
-        #call
+        #runner
+    };
+    if let Some(service) = service {
+        functions =
+            quote!(#[allow(non_local_definitions, clippy::multiple_inherent_impl)] impl #service { #functions });
     }
+    let (site, registration) = (site::items(task), entry.register(name, &quote!(#owner #run_fn)));
+
+    let request = quote!(#hooks::Request {
+        task: &__TASK,
+        key: #key,
+        arguments: #hooks::Arguments {
+            values: (#(#names,)*),
+            write: |(#(#names,)*), #json| { #(#write)* },
+            read: #owner #read_fn,
+        },
+        codec: #codec,
+    });
+    let (shape, view, when) = (task.returns.shape(), task.returns.error_view(), options.call.when());
+    let call = match asyncness {
+        None => quote!(call::<#shape, #output, _, _>),
+        Some(_) => quote!(call_async::<#shape, #output, _, _, _>),
+    };
+    let run = quote!(move |#values| #owner #body_fn(#(#receiver,)* #values));
+    let call = task.returns.checked(quote!(#hooks::#call(#request, #run, #view, #when)));
+    quote!(#site #functions #registration #call)
 }

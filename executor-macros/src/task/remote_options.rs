@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::parse::ParseStream;
-use syn::{Error, Ident, LitInt, LitStr, Result};
+use syn::{Error, Ident, LitInt, LitStr, Result, Type};
 
 use crate::options::{set_once, value};
 
@@ -16,15 +16,19 @@ pub struct RemoteOptions {
     pub name: Option<LitStr>,
     pub aliases: Vec<LitStr>,
     pub version: Option<LitInt>,
+    /// The type of the enclosing block, which `#[service]` passes on as `__service = Type`.
+    pub service: Option<Type>,
 }
 
 impl RemoteOptions {
     pub fn takes(key: &Ident) -> bool {
-        ["remote", "alias", "version"].iter().any(|known| key == known)
+        ["remote", "alias", "version", "__service"].iter().any(|known| key == known)
     }
 
     pub fn read(&mut self, key: &Ident, input: ParseStream<'_>) -> Result<()> {
-        if key == "version" {
+        if key == "__service" {
+            return set_once(&mut self.service, value(input)?, key);
+        } else if key == "version" {
             let version: LitInt = value(input)?;
             if !version.base10_parse::<u32>().is_ok_and(|version| version > 0) {
                 return Err(Error::new(version.span(), "a version is a `u32` from 1 up"));
@@ -51,6 +55,16 @@ impl RemoteOptions {
             _ => Ok(()),
         }
     }
+
+    /// This comes last, so that other mistakes read the same with the feature and without.
+    pub fn check_feature(&self) -> Result<()> {
+        let message = "`remote` needs a broker's feature; turn on `postgres` or `amqp`, as with \
+                       `cargo add offhand --features postgres`";
+        self.name
+            .as_ref()
+            .filter(|_| !cfg!(feature = "remote"))
+            .map_or(Ok(()), |name| Err(Error::new(name.span(), message)))
+    }
 }
 
 /// The options as the user would write them, each with its comma.
@@ -58,5 +72,6 @@ impl ToTokens for RemoteOptions {
     fn to_tokens(&self, tokens: &mut TokenStream) {
         let (name, aliases, version) = (self.name.iter(), &self.aliases, self.version.iter());
         tokens.extend(quote!(#(remote = #name,)* #(alias = #aliases,)* #(version = #version,)*));
+        tokens.extend(self.service.iter().map(|service| quote!(__service = #service,)));
     }
 }

@@ -1,4 +1,4 @@
-//! Refusals of remote tasks, whose wording depends on the `amqp` feature and so has no snapshot.
+//! Refusals of remote tasks, whose wording depends on a broker's feature and so has no snapshot.
 
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -44,5 +44,5 @@ fn options_that_the_wire_cannot_carry_are_refused() {
 #[test]
 fn the_feature_is_asked_for_exactly_when_it_is_off() {
     let text = expansion(quote!(remote = "f"), quote! { fn f() {} });
-    assert_eq!(text.contains("`amqp` feature"), !cfg!(feature = "amqp"));
+    assert_eq!(text.contains("a broker's feature"), !cfg!(feature = "remote"));
 }
