@@ -14,7 +14,7 @@ stop_brokers() {
 trap stop_brokers EXIT
 stop_brokers
 
-packages=(-p offhand-amqp -p offhand-amqp-tests)
+packages=(-p offhand-amqp -p offhand-broker-tests)
 cargo test "${packages[@]}" --no-run
 scripts/rabbitmq.sh start >/dev/null
 timeout 1200 cargo test "${packages[@]}" -- --include-ignored --test-threads 3

@@ -1,0 +1,7 @@
+//! What is particular to RabbitMQ.
+
+mod bad_messages;
+mod broker_faults;
+mod queues;
+mod security;
+mod worker_faults;
