@@ -24,7 +24,7 @@ use crate::time::{Due, Timestamp};
 /// # Ok::<(), offhand::BoxError>(())
 /// ```
 pub fn after<R: Handles>(delay: Duration, calls: impl FnOnce() -> R) -> R {
-    with_delay(|clock| Due::Monotonic(clock.now() + delay), calls)
+    with_delay(|now| Due::Monotonic(now + delay), calls)
 }
 
 /// As [`after`], for a time on the wall clock. If that clock is set, the calls follow it.

@@ -53,6 +53,7 @@ CREATE TABLE offhand.call (
 CREATE INDEX call_due ON offhand.call (queue, lane, due, seq) WHERE due IS NOT NULL;
 CREATE INDEX call_delayed ON offhand.call (queue, ready_at, seq) WHERE turn = 'delayed';
 CREATE INDEX call_behind ON offhand.call (queue, key, coalesce(after_seq, seq), ready_at, seq) WHERE turn = 'behind';
+CREATE INDEX call_nested_behind ON offhand.call (queue, key) WHERE turn = 'behind' AND lane = 'nested';
 CREATE UNIQUE INDEX call_first ON offhand.call (queue, key) WHERE turn = 'first';
 
 -- Keys whose lines may have no first call. A hint commits with its call, so storing a call locks no key.
@@ -201,22 +202,37 @@ END $$;
 CREATE FUNCTION offhand.promote(q text, freed text[]) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     most constant integer := 5000;
-    joined text[];
+    joined text[] := '{}';
+    c record;
 BEGIN
     -- Each statement after this lock sees all that the worker before has promoted.
     PERFORM pg_advisory_xact_lock(1868981864, hashtext(q));
 
     -- A delayed call goes behind the calls that were ready before it was due.
-    WITH fallen_due AS (
-        UPDATE offhand.call c SET turn = 'behind', after_seq = coalesce((
-            SELECT coalesce(b.after_seq, b.seq) FROM offhand.call b
-            WHERE b.turn = 'behind' AND b.queue = q AND b.key BETWEEN c.key AND c.key AND b.ready_at <= c.ready_at
-            ORDER BY b.key DESC, coalesce(b.after_seq, b.seq) DESC LIMIT 1), 0)
-        WHERE c.seq = ANY (ARRAY(
-            SELECT seq FROM offhand.call WHERE turn = 'delayed' AND queue = q AND ready_at <= statement_timestamp()
-            ORDER BY ready_at, seq LIMIT most))
-        RETURNING c.key
-    ) SELECT array_agg(key) INTO joined FROM fallen_due;
+    FOR c IN
+        WITH fallen_due AS MATERIALIZED (
+            SELECT seq, key, ready_at FROM offhand.call
+            WHERE turn = 'delayed' AND queue = q AND ready_at <= statement_timestamp() ORDER BY ready_at, seq LIMIT most
+        ), lines AS MATERIALIZED (
+            -- None of a key's calls goes before this place, so only the rest of the line has to be read.
+            SELECT k, coalesce((
+                SELECT coalesce(after_seq, seq) FROM offhand.call
+                WHERE turn = 'behind' AND queue = q AND key BETWEEN k AND k AND ready_at <= earliest
+                ORDER BY key DESC, coalesce(after_seq, seq) DESC LIMIT 1), 0) AS start
+            FROM (SELECT key, min(ready_at) FROM fallen_due GROUP BY key) keys (k, earliest)
+        ), merged (seq, key, ready_at, place) AS (
+            SELECT seq, key, ready_at, NULL::bigint FROM fallen_due
+            UNION ALL SELECT NULL, k, '-infinity', start FROM lines
+            UNION ALL SELECT NULL, k, rest.* FROM lines, LATERAL (
+                SELECT ready_at, coalesce(after_seq, seq) FROM offhand.call
+                WHERE turn = 'behind' AND queue = q AND key = k AND coalesce(after_seq, seq) > start OFFSET 0) rest
+        )
+        SELECT * FROM (SELECT seq, key, max(place) OVER (PARTITION BY key ORDER BY ready_at) AS place FROM merged) placed
+        WHERE seq IS NOT NULL
+    LOOP
+        UPDATE offhand.call SET turn = 'behind', after_seq = c.place WHERE seq = c.seq;
+        joined := joined || c.key;
+    END LOOP;
     IF cardinality(joined) = most THEN
         INSERT INTO offhand.hint SELECT DISTINCT q, unnest(freed || joined);
         RETURN;
@@ -259,7 +275,9 @@ BEGIN
             UPDATE offhand.call
             SET lease = NULL, due = coalesce(clock_timestamp() + make_interval(secs => m.pause), ready_at),
                 attempts = m.attempts, retries = m.retries, deferrals = m.deferrals, losses = m.losses,
-                lane = CASE WHEN m.is_solo THEN 'solo' WHEN lane = 'solo' AND m.pause IS NOT NULL THEN 'work' ELSE lane END
+                lane = CASE WHEN m.is_solo THEN 'solo'
+                            WHEN lane <> 'solo' OR m.pause IS NULL THEN lane
+                            WHEN reply_to IS NULL THEN 'work' ELSE 'nested' END
             WHERE seq = m.seq AND lease = m.lease;
         ELSE
             WITH gone AS (DELETE FROM offhand.call WHERE seq = m.seq AND lease = m.lease RETURNING *), dead AS (
@@ -312,9 +330,18 @@ CREATE FUNCTION offhand.claim(
     after_due timestamptz, after_seq_number bigint
 ) RETURNS offhand.claimed LANGUAGE plpgsql AS $$
 DECLARE
-    places tid[] := offhand.lock_due(q, 'nested', want + lendable);
+    places tid[];
     result offhand.claimed;
 BEGIN
+    -- A task that waits for a call also waits for the first call of that key.
+    IF lendable > 0 THEN
+        UPDATE offhand.call SET lane = 'nested' WHERE ctid = ANY (ARRAY(
+            SELECT (SELECT ctid FROM offhand.call
+                    WHERE turn = 'first' AND queue = q AND key = k AND lane = 'work'
+                    FOR UPDATE SKIP LOCKED)
+            FROM (SELECT DISTINCT key FROM offhand.call WHERE turn = 'behind' AND lane = 'nested' AND queue = q) keys (k)));
+    END IF;
+    places := offhand.lock_due(q, 'nested', want + lendable);
     places := places || offhand.lock_due(q, 'work', least(want, want + lendable - cardinality(places)), after_due, after_seq_number)
                      || offhand.lock_due(q, 'solo', want_solo);
     IF cardinality(places) = 0 THEN RETURN result; END IF;
@@ -343,7 +370,7 @@ BEGIN
     RETURN held;
 END $$;
 
--- One turn of a worker's loop, in one transaction. Without a cursor, it looks at the whole queue.
+-- One turn of a worker's loop. Without a cursor, it looks at the whole queue.
 CREATE PROCEDURE offhand.step(
     q text, done_seqs bigint[], done_leases bigint[], moves text, replies text, keep_replies interval, announce boolean,
     renew_seqs bigint[], renew_leases bigint[], want integer, lendable integer, want_solo integer, token bigint,
@@ -360,7 +387,11 @@ BEGIN
         COMMIT;
         SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
     END IF;
-    IF cardinality(renew_seqs) > 0 THEN renewed := offhand.renew(renew_seqs, renew_leases, ttl); END IF;
+    IF cardinality(renew_seqs) > 0 THEN
+        renewed := offhand.renew(renew_seqs, renew_leases, ttl);
+        -- A lease must not run out because the rest waits for a lock.
+        COMMIT AND CHAIN;
+    END IF;
     PERFORM offhand.settle(q, done_seqs, done_leases, moves::json, replies::json, keep_replies, announce, after_due IS NULL);
     c := offhand.claim(q, want, lendable, want_solo, token, ttl, coalesce(after_due, '-infinity'), after_seq_number);
     seqs := c.seqs; ready_ats := c.ready_ats; ids := c.ids; reply_tos := c.reply_tos; versions := c.versions;

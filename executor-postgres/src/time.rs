@@ -64,8 +64,8 @@ pub(crate) fn interval(duration: Duration) -> PgInterval {
 pub(crate) fn delay_and_time(not_before: Option<NotBefore>) -> (Option<f64>, Option<f64>) {
     match not_before {
         None => (None, None),
-        Some(delay @ NotBefore::Instant(_)) => (Some(delay.time_left().as_secs_f64()), None),
-        Some(NotBefore::Wall(time)) => {
+        Some(NotBefore::After(delay)) => (Some(delay.as_secs_f64()), None),
+        Some(NotBefore::At(time)) => {
             (None, Some(time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs_f64()))
         }
     }

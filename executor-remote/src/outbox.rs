@@ -18,6 +18,10 @@ const TICK: Duration = Duration::from_millis(25);
 pub trait Outgoing: Send + 'static {
     /// How long to keep trying while the broker refuses every message.
     fn max_wait(&self) -> Duration;
+    /// Whether a full queue may still take it. If so, it does not fail for the refusals of other messages.
+    fn may_pass_bound(&self) -> bool {
+        false
+    }
     /// The queue was full, and there will be another attempt.
     fn postponed(&mut self) {}
     /// Takes the outcome.
@@ -54,6 +58,7 @@ pub struct Entry<P> {
     since: Instant,
     /// When it was first sent without getting an answer.
     in_doubt_since: Option<Instant>,
+    was_refused: bool,
 }
 
 impl<P: Outgoing> Entry<P> {
@@ -80,7 +85,7 @@ pub struct OutboxSender<P>(mpsc::UnboundedSender<Entry<P>>);
 impl<P: Outgoing> OutboxSender<P> {
     /// Returns at once.
     pub fn send(&self, outgoing: P) {
-        let entry = Entry { outgoing, serial: 0, since: Instant::now(), in_doubt_since: None };
+        let entry = Entry { outgoing, serial: 0, since: Instant::now(), in_doubt_since: None, was_refused: false };
         if let Err(mpsc::error::SendError(entry)) = self.0.send(entry) {
             entry.fail(SendError::NotSent(Severity::Transient.error("the publisher has stopped")));
         }
@@ -215,6 +220,7 @@ impl<P: Outgoing> Outbox<P> {
         if full.next_try <= now {
             full.next_try = now + full.backoff.pause();
         }
+        entry.was_refused = true;
         entry.outgoing.postponed();
         self.put_back(entry);
     }
@@ -228,7 +234,8 @@ impl<P: Outgoing> Outbox<P> {
     fn expire(&mut self) {
         let (is_full, timeout, last_confirm) = (self.full.is_some(), self.timeout, self.last_confirm);
         let overdue = |entry: &Entry<P>| {
-            let max_wait = if is_full { entry.outgoing.max_wait() } else { timeout };
+            let lacks_room = is_full && (entry.was_refused || !entry.outgoing.may_pass_bound());
+            let max_wait = if lacks_room { entry.outgoing.max_wait() } else { timeout };
             entry.in_doubt_since.unwrap_or(entry.since.max(last_confirm)).elapsed() > max_wait
         };
         while self.waiting.front().is_some_and(overdue) {

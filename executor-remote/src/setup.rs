@@ -51,6 +51,9 @@ fn plan_tasks(
     settings: &Remote,
     tasks: &[&'static RemoteTask],
 ) -> Result<Vec<PlannedTask>, String> {
+    if settings.broker.is_some() {
+        check_keys(plan, executor, tasks)?;
+    }
     let own_policy = |task: &RemoteTask| plan.policy_of(task.site).unwrap_or(CallPolicy::NONE);
     if settings.retries > 0 {
         if !tasks.is_empty() && tasks.iter().all(|task| own_policy(task).retry.is_some()) {
@@ -62,6 +65,19 @@ fn plan_tasks(
         .iter()
         .map(|&task| PlannedTask { task, policy: with_executors_retry(executor, own_policy(task)) })
         .collect())
+}
+
+/// The broker keeps the lines of the remote calls, and this process those of the others.
+fn check_keys(plan: &Plan, executor: &str, tasks: &[&'static RemoteTask]) -> Result<(), String> {
+    let is_local = |site: &Site| !tasks.iter().any(|task| std::ptr::eq(task.site, site));
+    let local = plan.sites.iter().find(|site| site.executor() == executor && site.has_key() && is_local(site));
+    let Some((local, remote)) = local.zip(tasks.iter().find(|task| task.site.has_key())) else { return Ok(()) };
+    Err(format!(
+        "{} is `remote` and `{}` is not, so their calls with one `key` would not keep their order; make both \
+         `remote`, or move one to another executor",
+        remote.place(),
+        local.function()
+    ))
 }
 
 fn with_executors_retry(executor: &str, own: &'static CallPolicy) -> &'static CallPolicy {

@@ -17,7 +17,7 @@ use decorator::Wrappers;
 pub use decorator::carry_task_local;
 pub(crate) use decorator::{Decorator, decorator};
 pub use decorator::{Task, carry};
-pub(crate) use delay::{current_delay, with_delay};
+pub(crate) use delay::{current_delay, current_delay_and_start, with_delay};
 pub(crate) use inherited::Inherited;
 pub(crate) use runtime_scope::RuntimeLink;
 pub(crate) use span::CallSpan;

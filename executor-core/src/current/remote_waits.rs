@@ -14,10 +14,18 @@ use crate::task::{Status, TaskRef};
 
 static EXECUTORS: Mutex<BTreeMap<ExecutorId, RemoteWaits>> = Mutex::new(BTreeMap::new());
 
+/// Whose slot is offered.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Owner {
+    Task(TaskId),
+    /// It is that of some task which waits through spawned work.
+    Unknown,
+}
+
 #[derive(Default)]
 struct RemoteWaits {
     /// The waiting tasks whose slots are unused.
-    idle: BTreeMap<TaskId, Weak<dyn Lender>>,
+    idle: BTreeMap<Owner, Weak<dyn Lender>>,
     borrowers: VecDeque<TaskRef>,
     /// Wakes the broker's worker when a slot becomes idle.
     worker: Option<Waker>,
@@ -27,7 +35,7 @@ struct RemoteWaits {
 /// a waker to fire once no lock is held.
 pub(super) fn next_borrower(
     executor: ExecutorId,
-    task: TaskId,
+    owner: Owner,
     lender: Weak<dyn Lender>,
 ) -> Result<TaskRef, Option<Waker>> {
     let mut executors = lock(&EXECUTORS);
@@ -35,19 +43,19 @@ pub(super) fn next_borrower(
     let borrower = std::iter::from_fn(|| waits.borrowers.pop_front()).find(|call| call.status() == Status::Queued);
     match borrower {
         Some(call) => {
-            waits.idle.remove(&task);
+            waits.idle.remove(&owner);
             Ok(call)
         }
         None => {
-            waits.idle.insert(task, lender);
+            waits.idle.insert(owner, lender);
             Err(waits.worker.take())
         }
     }
 }
 
 /// The task needs its slot again, or has ended.
-pub(super) fn withdraw(executor: ExecutorId, task: TaskId) {
-    lock(&EXECUTORS).get_mut(&executor).map(|waits| waits.idle.remove(&task));
+pub(super) fn withdraw(executor: ExecutorId, owner: Owner) {
+    lock(&EXECUTORS).get_mut(&executor).map(|waits| waits.idle.remove(&owner));
 }
 
 /// Lets `call`, which is queued, run in an idle slot now or later.

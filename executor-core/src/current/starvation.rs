@@ -4,6 +4,7 @@
 //! The graph of waits cannot see who waits for spawned work. So when such work waits for a queued
 //! call, and the executor's slots have all been stuck for a while, the call runs on a stand-in.
 //! The awaited call may also have begun, and wait for room. So tasks then make room for themselves.
+//! If the awaited call is remote, the stand-in is offered to the broker's worker.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -11,13 +12,14 @@ use std::sync::{Arc, Mutex};
 use std::task::{Wake, Waker};
 use std::time::{Duration, Instant};
 
+use super::remote_waits::{self, Owner};
 use crate::engine::{self, CallFrame, Engine, Lender, Loan, Role, StandIn};
 use crate::ids::{ExecutorId, TaskId};
 use crate::sys::lock;
 use crate::sys::park::Deadline;
 use crate::sys::stall::Stall;
 use crate::sys::unwind::contain;
-use crate::task::{Status, TaskRef};
+use crate::task::{ConfirmState, Status, TaskRef};
 use crate::time::TimerEntry;
 
 const STALL_LIMIT: Duration = Duration::from_millis(100);
@@ -42,6 +44,8 @@ struct State {
     /// Those that are queued, each with the time at which it was first awaited.
     awaited: VecDeque<(TaskRef, Instant)>,
     ids: BTreeSet<TaskId>,
+    /// When the newest remote call was first awaited. It is `None` if none is unfinished.
+    newest_remote: Option<Instant>,
     /// The threads and futures that wait for room, and look again when woken.
     blocked: Vec<Waker>,
     stand_ins: Vec<(TaskId, Instant)>,
@@ -49,12 +53,18 @@ struct State {
     next_look: Option<TimerEntry>,
 }
 
+fn is_remote(call: &TaskRef) -> bool {
+    call.confirm_state() != ConfirmState::Local
+}
+
 /// For spawned work that awaits a call.
 pub(super) fn watch(call: TaskRef) {
     let Some(engine) = engine::find(call.executor_id()) else { return };
     let is_queued = call.status() == Status::Queued;
     let (monitor, ()) = Monitor::with(&engine, |state| {
-        state.unfinished.entry(call.id()).or_insert_with(|| call.clone());
+        if state.unfinished.insert(call.id(), call.clone()).is_none() && is_remote(&call) {
+            state.newest_remote = Some(Instant::now());
+        }
         if is_queued && state.ids.insert(call.id()) {
             state.awaited.push_back((call, Instant::now()));
         }
@@ -98,6 +108,7 @@ impl State {
     /// Forgets the calls that have ended, and finds those that have been queued after a hold.
     fn refresh(&mut self) {
         self.unfinished.retain(|_, call| call.status() != Status::Done && call.has_handle());
+        self.newest_remote.take_if(|_| !self.unfinished.values().any(is_remote));
         let queued = self.unfinished.values().map(engine::next_to_run).filter(|call| call.status() == Status::Queued);
         let mut queued: BTreeMap<_, _> = queued.map(|call| (call.id(), call)).collect();
         self.ids = queued.keys().copied().collect();
@@ -133,6 +144,12 @@ impl State {
             }
         }
     }
+
+    fn may_lend_to_delivered(&mut self, engine: &Engine) -> bool {
+        self.newest_remote.is_some_and(|since| self.may_add_stand_in(since))
+            && self.is_stalled(engine)
+            && engine.read(|state| state.load().free == 0)
+    }
 }
 
 impl Monitor {
@@ -150,6 +167,17 @@ impl Monitor {
 
     fn look_again(self: &Arc<Self>) -> TimerEntry {
         TimerEntry::new(Deadline::after(STALL_LIMIT), self.clone().into())
+    }
+
+    /// Takes a delivered call to run on a stand-in, or offers one for the next. The waker is to be fired.
+    fn reserve_delivered(self: &Arc<Self>, state: &mut State) -> Result<TaskRef, Option<Waker>> {
+        if !state.may_lend_to_delivered(&self.engine) {
+            remote_waits::withdraw(self.engine.id(), Owner::Unknown);
+            return Err(None);
+        }
+        let call = remote_waits::next_borrower(self.engine.id(), Owner::Unknown, Arc::downgrade(self) as _)?;
+        state.stand_ins.push((call.id(), Instant::now()));
+        Ok(call)
     }
 
     /// `call` must be among the stand-ins already.
@@ -173,11 +201,13 @@ impl Lender for Monitor {
 
     fn lend_next(self: Arc<Self>) {
         let mut state = lock(&self.state);
-        let (next, blocked) = (state.reserve_next(&self.engine), std::mem::take(&mut state.blocked));
+        let next = state.reserve_next(&self.engine).map_or_else(|| self.reserve_delivered(&mut state), Ok);
+        let blocked = std::mem::take(&mut state.blocked);
         drop(state);
         blocked.into_iter().for_each(|waker| contain(|| waker.wake()));
-        if let Some(call) = next {
-            self.start(&call);
+        match next {
+            Ok(call) => self.start(&call),
+            Err(worker) => worker.into_iter().for_each(Waker::wake),
         }
     }
 }

@@ -10,7 +10,7 @@ use std::task::{Wake, Waker};
 use std::time::{Duration, Instant};
 
 use super::awaited_room::AwaitedRoom;
-use super::remote_waits;
+use super::remote_waits::{self, Owner};
 use crate::engine::{self, CallFrame, Condition, Engine, Engines, Lender, Loan, Phase, Role, StandIn, Waiter};
 use crate::ids::TaskId;
 use crate::refusal::Refusal;
@@ -291,10 +291,10 @@ impl WaitSet {
         let mut state = lock(&self.state);
         state.remote.as_ref()?;
         if state.join_loan.is_some() || !state.awaits_remote_call() {
-            remote_waits::withdraw(self.engine.id(), self.task);
+            remote_waits::withdraw(self.engine.id(), Owner::Task(self.task));
             return None;
         }
-        match remote_waits::next_borrower(self.engine.id(), self.task, Arc::downgrade(self) as _) {
+        match remote_waits::next_borrower(self.engine.id(), Owner::Task(self.task), Arc::downgrade(self) as _) {
             Ok(call) => Some(state.join_loan.insert(call).clone()),
             Err(worker) => {
                 drop(state);
@@ -343,7 +343,7 @@ impl WaitSet {
         let open = std::mem::replace(&mut *state, Waits { join_loan, room_loan, is_closed: true, ..Waits::default() });
         drop(state);
         if open.remote.is_some() {
-            remote_waits::withdraw(self.engine.id(), self.task);
+            remote_waits::withdraw(self.engine.id(), Owner::Task(self.task));
         }
         if open.fed_calls > 0 {
             self.engine.update(engine::State::remove_feeder);

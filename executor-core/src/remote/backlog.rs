@@ -10,6 +10,7 @@ use crate::error::TaskErrorKind;
 use crate::executor::Executor;
 use crate::policy::RejectionPolicy;
 use crate::sys::park::Parker;
+use crate::sys::runtime;
 
 /// The bounded set of calls that a process holds until its broker has them.
 pub trait Backlog {
@@ -58,14 +59,14 @@ pub fn max_wait(policy: &RejectionPolicy) -> Option<Duration> {
     policy.max_wait()
 }
 
-/// Whether this thread runs a task, or other code that has a task's rights.
+/// Whether this thread runs a task, what a task has spawned, or other code that has a task's rights.
 pub fn is_task() -> bool {
-    CurrentTask::arrival().is_some()
+    CurrentTask::arrival().is_some() || runtime::is_library_thread()
 }
 
-/// Whether this thread runs a task in one of `executor`'s slots.
+/// Whether a task in one of `executor`'s slots may wait for this thread's calls. Any task may wait for spawned work.
 pub fn is_task_of(executor: &Executor) -> bool {
-    CurrentTask::frame().is_some_and(|frame| frame.executor == executor.engine().id())
+    CurrentTask::frame().map_or_else(runtime::is_library_thread, |frame| frame.executor == executor.engine().id())
 }
 
 /// Whether other tasks need this thread, so that a short burst should not make it wait.

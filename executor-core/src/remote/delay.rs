@@ -1,36 +1,33 @@
 //! The delay of `after` or `at`, for a broker to store.
 
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
-use crate::context::current_delay;
-use crate::time::{Clock, Due};
+use crate::context::current_delay_and_start;
+use crate::time::Due;
 
 /// The earliest time at which a call may start.
 #[derive(Clone, Copy, Debug)]
 pub enum NotBefore {
-    /// From `after`.
-    Instant(Instant),
+    /// From `after`. It counts from when the call is stored, so calls with equal delays keep their order.
+    After(Duration),
     /// From `at`.
-    Wall(SystemTime),
+    At(SystemTime),
 }
 
 impl NotBefore {
-    /// The delay of the calls that this thread makes now, outside a test scope.
+    /// The delay of the calls that this thread makes now.
     pub fn current() -> Option<Self> {
-        Some(match current_delay()? {
-            Due::Monotonic(time) => {
-                let left = time.since(Clock::default().now());
-                Self::Instant(Instant::now() + left)
-            }
-            Due::Wall(time) => Self::Wall(time.to_wall()),
+        Some(match current_delay_and_start()? {
+            (Due::Monotonic(time), start) => Self::After(time.since(start)),
+            (Due::Wall(time), _) => Self::At(time.to_wall()),
         })
     }
 
-    /// It is zero once the time has come.
-    pub fn time_left(self) -> Duration {
+    /// How long a call waits that is stored now.
+    pub fn wait(self) -> Duration {
         match self {
-            Self::Instant(time) => time.saturating_duration_since(Instant::now()),
-            Self::Wall(time) => time.duration_since(SystemTime::now()).unwrap_or_default(),
+            Self::After(delay) => delay,
+            Self::At(time) => time.duration_since(SystemTime::now()).unwrap_or_default(),
         }
     }
 }

@@ -130,7 +130,7 @@ impl Scheduler {
         let start = || schedule.call(token.clone());
         let is_inline = schedule.executor.engine().read(|state| state.config().kind) == Kind::Inline;
         // This may be the timer's thread. A delayed call neither blocks its caller nor meets the rejection policy.
-        let start = || if is_inline { start() } else { with_delay(|clock| Due::Monotonic(clock.now()), start) };
+        let start = || if is_inline { start() } else { with_delay(Due::Monotonic, start) };
         let call = self.scope.map(Inherited::in_scope).unwrap_or_default().within(start);
         token.follow(call, schedule.executor.engine());
     }

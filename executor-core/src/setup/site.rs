@@ -72,6 +72,11 @@ impl Site {
         self.options.is_some()
     }
 
+    /// Whether the attribute has `key`.
+    pub fn has_key(&self) -> bool {
+        self.options.is_some_and(|options| options.has_key)
+    }
+
     pub(super) fn read_policy(&self, settings: &dyn ExternalSettings) -> Result<&'static CallPolicy, Vec<String>> {
         self.options
             .map_or(Ok(CallPolicy::NONE), |options| OptionReader::new(settings, self.executor).call_policy(options))

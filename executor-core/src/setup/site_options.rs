@@ -12,12 +12,14 @@ const DEFAULT_DELAY: Duration = Duration::from_secs(1);
 /// A value, or a placeholder such as `${partner.timeout:10s}`.
 pub(super) type Written = Option<&'static str>;
 
-/// The options of `#[async_task]` that settings can fill in.
+/// The options of `#[async_task]` that start-up reads.
 pub struct SiteOptions {
     /// `retry` or `retry(…)`.
     pub retry: Option<RetryOptions>,
     /// `timeout = …`.
     pub timeout: Written,
+    /// Whether there is a `key = …`.
+    pub has_key: bool,
 }
 
 /// The contents of `retry(…)`.

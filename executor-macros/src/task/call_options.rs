@@ -149,8 +149,8 @@ impl CallOptions {
                 retry.numbers().map(|(name, number)| (name, Written::to_text(number))).unzip();
             quote!(::core::option::Option::Some(#private::RetryOptions { #(#names: #numbers,)* }))
         });
-        let timeout = Written::to_text(self.timeout.as_ref());
-        quote!(::core::option::Option::Some(&#private::SiteOptions { retry: #retry, timeout: #timeout }))
+        let (timeout, has_key) = (Written::to_text(self.timeout.as_ref()), self.key.is_some());
+        quote!(::core::option::Option::Some(&#private::SiteOptions { retry: #retry, timeout: #timeout, has_key: #has_key }))
     }
 }
 

@@ -1,9 +1,10 @@
 //! Group commit: one statement stores all the calls that have gathered while the one before was under way.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use offhand_remote::BrokerError;
-use offhand_remote::hooks::broker::{Backoff, Entry, Lane, Outbox, OutgoingCall, SendError};
+use offhand_remote::hooks::broker::{Backoff, Entry, Lane, Outbox, Outgoing, OutgoingCall, SendError};
 use tokio::time::{Instant, sleep};
 use uuid::Uuid;
 
@@ -73,7 +74,8 @@ impl Sender {
 
     /// Calls that find no room are refused only if there was none to begin with, since a new count may find more.
     fn gather(&mut self, room: usize) -> Batch {
-        let (mut batch, mut bytes, mut refused) = (Batch::default(), 0, Vec::new());
+        let (mut batch, mut bytes) = (Batch::default(), 0);
+        let (mut refused, mut held_keys, mut held) = (Vec::new(), HashSet::new(), Vec::new());
         while batch.entries.len() < MAX_CALLS
             && bytes < MAX_BYTES
             && (room == 0 || batch.bounded < room)
@@ -82,9 +84,14 @@ impl Sender {
             let ((wants_reply, lane), call) = (entry.outgoing.begin_attempt(), entry.outgoing.call());
             // A task that waited for room for its nested call could be the one that has to make it.
             let is_bounded = lane == Lane::Work && call.not_before.is_none();
-            // No call may overtake one with its key.
-            if room == 0 && (is_bounded || call.key.is_some() && !refused.is_empty()) {
+            if room == 0 && is_bounded {
+                held_keys.extend(call.key.clone().filter(|_| !entry.outgoing.max_wait().is_zero()));
                 refused.push(entry);
+                continue;
+            }
+            // No call may overtake one with its key that will be tried again.
+            if call.key.as_ref().is_some_and(|key| held_keys.contains(key)) {
+                held.push(entry);
                 continue;
             }
             bytes += call.body.len();
@@ -93,6 +100,7 @@ impl Sender {
             batch.nested.push(lane == Lane::Nested);
             batch.entries.push(entry);
         }
+        held.into_iter().for_each(|entry| self.outbox.put_back(entry));
         refused.into_iter().for_each(|entry| self.outbox.refuse(entry));
         batch
     }

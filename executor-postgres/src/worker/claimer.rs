@@ -27,9 +27,9 @@ enum Phase {
         stop: oneshot::Receiver<()>,
         _stopped: oneshot::Sender<()>,
     },
-    /// It only renews and settles. After `give_up`, a database that fails is not waited for.
+    /// It only renews and settles.
     Stopping {
-        give_up: Instant,
+        since: Instant,
     },
 }
 
@@ -69,19 +69,19 @@ impl Claimer {
     }
 
     async fn run(mut self) {
-        let mut backoff = None;
+        let mut failing = None;
         while self.take_in_changes() {
             let wants = self.wants();
             match self.step(wants).await {
                 Ok(()) => {
-                    backoff.take().into_iter().for_each(|_| self.queue.warnings().note_recovery());
+                    failing.take().into_iter().for_each(|_| self.queue.warnings().note_recovery());
                     self.pause(wants).await;
                 }
                 Err(error) => {
-                    self.note_error(&error);
-                    let pause = backoff.get_or_insert_with(Backoff::for_reconnecting).pause();
+                    let (since, backoff) = failing.get_or_insert_with(|| (Instant::now(), Backoff::for_reconnecting()));
+                    self.note_error(&error, *since);
                     tokio::select! {
-                        () = sleep(pause) => {}
+                        () = sleep(backoff.pause()) => {}
                         () = self.phase.stop_requested() => self.stop(),
                     }
                 }
@@ -111,12 +111,14 @@ impl Claimer {
 
     fn stop(&mut self) {
         self.leases.recall_all();
-        self.phase = Phase::Stopping { give_up: Instant::now() + self.queue.settings().confirm_timeout };
+        self.phase = Phase::Stopping { since: Instant::now() };
     }
 
-    fn note_error(&mut self, error: &BrokerError) {
+    /// A worker that is stopping waits only so long for a database that keeps failing.
+    fn note_error(&mut self, error: &BrokerError, failing_since: Instant) {
         self.queue.warnings().warn_of_error(error);
-        if matches!(self.phase, Phase::Stopping { give_up } if Instant::now() >= give_up)
+        let limit = self.queue.settings().confirm_timeout;
+        if matches!(self.phase, Phase::Stopping { since } if since.max(failing_since).elapsed() >= limit)
             && self.settlements.abandon() > 0
         {
             let warning =

@@ -13,6 +13,8 @@ use crate::time::ServerTime;
 
 /// Another process may change the next time, as a new release with a new trigger does.
 const MAX_SLEEP: Duration = Duration::from_secs(60);
+/// How long a process leaves the next step to those that have the stored trigger.
+const HEAD_START: Duration = Duration::from_secs(5);
 
 /// What the database says about a schedule. Its times are on the server's clock.
 struct State {
@@ -50,6 +52,7 @@ fn decide(schedule: &StoredSchedule, state: &State, is_start: bool) -> Action {
 pub(super) async fn keep(queue: &Queue, task: &'static RemoteTask, schedule: Arc<StoredSchedule>) {
     let (key, trigger, mut is_start) = (format!("schedule {}", task.name), schedule.describe(), true);
     let call = |sql| sqlx::query(sql).bind(queue.name()).bind(task.name).bind(&key);
+    let mut waited_at_revision = None;
     loop {
         let read = || queue.fetch(call("SELECT * FROM offhand.read_schedule($1, $2, $3)"));
         let rows: Vec<(ServerTime, Option<String>, Option<ServerTime>, i64, bool)> = queue.retry(read).await;
@@ -58,7 +61,15 @@ pub(super) async fn keep(queue: &Queue, task: &'static RemoteTask, schedule: Arc
         let state = State { now: now.into(), has_our_trigger, next_run: next_run.map(Into::into), is_running };
         schedule.show_next_run(state.next_run);
 
-        let (next_run, run_id) = match decide(&schedule, &state, std::mem::take(&mut is_start)) {
+        let is_start = std::mem::take(&mut is_start);
+        // A newer release has stored its trigger, and each step of this one would put the old trigger back.
+        let is_outdated = has_our_trigger == Some(false) && !is_start;
+        let (next_run, run_id) = match decide(&schedule, &state, is_start) {
+            Action::Plan(_) | Action::RunAndPlan(_) if is_outdated && waited_at_revision != Some(revision) => {
+                waited_at_revision = Some(revision);
+                sleep(HEAD_START).await;
+                continue;
+            }
             Action::Plan(next_run) => (next_run, None),
             Action::RunAndPlan(next_run) => (next_run, Some(Uuid::new_v4())),
             Action::Sleep(duration) => {

@@ -97,6 +97,10 @@ impl Outgoing for OutgoingCall {
         self.when_full.max_wait
     }
 
+    fn may_pass_bound(&self) -> bool {
+        self.call.not_before.is_some() || self.maker == Maker::TaskOfSameExecutor
+    }
+
     fn postponed(&mut self) {
         self.permit.postpone();
     }

@@ -96,7 +96,7 @@ impl Replies {
     }
 
     pub(super) fn expect(&self, id: Uuid, address: Address, not_before: Option<NotBefore>) {
-        let delay = not_before.map(NotBefore::time_left).unwrap_or_default();
+        let delay = not_before.map(NotBefore::wait).unwrap_or_default();
         if let Some(entry) = lock(&self.calls).get_mut(&id) {
             entry.expected = Some(Expected { since: Instant::now(), delay, address });
         }

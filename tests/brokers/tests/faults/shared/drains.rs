@@ -60,7 +60,7 @@ fn outlast_the_shutdown_timeout(rig: Rig, stop: impl FnOnce(&mut Process)) {
 
     rig.open_gate();
     let _next = rig.worker();
-    rig.ledger.assert_answered(0..1);
+    assert_eq!(rig.ledger.end(0), Ok(Ok("hello 0".into())));
     assert_eq!(rig.ledger.attempts(0), [1, 2]);
     rig.audit(&mut caller);
 }

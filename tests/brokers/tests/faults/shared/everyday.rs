@@ -75,7 +75,7 @@ fn a_call_that_is_never_confirmed_is_reported_before_the_exit(rig: Rig) {
     caller.finish();
     let reports = rig.ledger.reports(id);
     assert_eq!(reports.len(), 3, "{reports:?}");
-    assert!(reports.iter().all(|text| text.contains("node::work") && text.contains("not sent")), "{reports:?}");
+    assert!(reports.iter().all(|text| text.contains("tasks::work") && text.contains("not sent")), "{reports:?}");
 }
 
 fn a_handle_gives_up_on_a_result_that_does_not_come(rig: Rig) {
@@ -93,7 +93,7 @@ fn an_err_is_a_result_and_is_reported_where_it_ran(rig: Rig) {
     assert_eq!(rig.ledger.end(1), Ok(Err("attempt 1".into())));
     until("both are reported", || rig.ledger.reports(worker.id()).len() == 2);
     assert!(
-        rig.ledger.reports(worker.id()).iter().all(|text| text.contains("node::work") && text.contains("attempt 1"))
+        rig.ledger.reports(worker.id()).iter().all(|text| text.contains("tasks::work") && text.contains("attempt 1"))
     );
     until("both are counted", || worker.stats().failed == 2);
     assert_eq!(caller.dead_letters(), []);
@@ -159,7 +159,7 @@ fn a_worker_takes_as_many_calls_as_it_has_threads(rig: Rig) {
     }
     rig.open_gate();
     until("the running calls have ended", || rig.ledger.resolved().len() == 6);
-    rig.await_waiting(24);
+    assert_eq!(rig.ledger.started().len(), 6);
     worker.order(Order::Resume);
     rig.ledger.assert_answered(0..30);
     assert_eq!(rig.ledger.started().len(), 30);
