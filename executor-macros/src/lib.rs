@@ -35,6 +35,10 @@ use proc_macro::TokenStream;
 ///
 /// `&str`, `&[T]` and `&Path` are copied at the call. `&self` and any other `&T` must be a
 /// `SharedHandle`, as `Arc` is, so methods usually take `self: &Arc<Self>`.
+///
+/// A `remote` task's arguments and value are serde types, and it cannot be generic. A `remote` method
+/// takes `self: &Arc<Self>` or `self: Arc<Self>`, and needs [`#[service]`](macro@service) on its impl
+/// block. `retry` and `timeout` work on both brokers. `key` and `jitter` need PostgreSQL.
 #[proc_macro_attribute]
 pub fn async_task(options: TokenStream, item: TokenStream) -> TokenStream {
     task::attribute(options.into(), item.into()).into()
@@ -62,6 +66,8 @@ pub fn deferred_task(options: TokenStream, item: TokenStream) -> TokenStream {
 /// | `cron = "0 0 3 * * MON-FRI"` | Runs at these times. Needs the `cron` feature |
 /// | `zone = "Europe/Berlin"` | The zone of `cron`. Without it, the system's |
 /// | `retry`, `timeout`, `key` | As on [`#[async_task]`](macro@async_task) |
+/// | `remote = "name"` | With a PostgreSQL broker, makes each run once across all processes. It excludes `key` |
+/// | `alias = "old"`, `version = 2` | A remote schedule's earlier name, and its version |
 /// | `crate = path` | Where `offhand` is, if the dependency is renamed or re-exported |
 ///
 /// Each value may be a placeholder, such as `"${cache.refresh:1m}"`. The value `-` turns the schedule off.
@@ -70,10 +76,11 @@ pub fn scheduled(options: TokenStream, item: TokenStream) -> TokenStream {
     scheduled::attribute(options.into(), item.into()).into()
 }
 
-/// Marks an impl block that has [`#[scheduled]`](macro@scheduled) methods. The block cannot be generic.
+/// Marks an impl block that has [`#[scheduled]`](macro@scheduled) methods or `remote` [tasks](macro@async_task).
 ///
-/// The methods take `&self`, `self: &Arc<Self>` or `self: Arc<Self>`. They are called on the value that
-/// the program gives to `offhand::provide`.
+/// The methods take `self: &Arc<Self>` or `self: Arc<Self>`, and a scheduled one may also take `&self`.
+/// Schedules and a broker's workers call them on the value that the program gives to `offhand::provide`.
+/// The block cannot be generic.
 #[proc_macro_attribute]
 pub fn service(options: TokenStream, item: TokenStream) -> TokenStream {
     scheduled::service::attribute(options.into(), item.into()).into()

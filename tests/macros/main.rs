@@ -11,9 +11,11 @@ mod error_text;
 mod fixtures;
 mod handle_types;
 mod instrumented;
+mod key_parameters;
 mod mocks;
 mod receivers;
 mod registration;
+mod remote_methods;
 mod results;
 #[allow(clippy::pedantic)]
 #[path = "../support/mod.rs"]

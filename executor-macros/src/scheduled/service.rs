@@ -30,7 +30,8 @@ pub fn attribute(options: TokenStream, item: TokenStream) -> TokenStream {
             if let Meta::List(list) = &mut attr.meta {
                 let options = &list.tokens;
                 let comma = (!options.to_string().ends_with(',')).then(|| quote!(,));
-                list.tokens = quote!(#options #comma __service = #self_ty);
+                let of_trait = of_trait.iter();
+                list.tokens = quote!(#options #comma __service = #self_ty #(, __trait = #of_trait)*);
                 remote_methods += 1;
             }
         }

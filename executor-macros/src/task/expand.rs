@@ -2,8 +2,8 @@
 
 use proc_macro2::{Group, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::Pat;
 use syn::spanned::Spanned;
+use syn::{Expr, Pat};
 
 use super::ast::{Param, Receiver, Task};
 use super::passing::{Loan, Passing, Source};
@@ -24,7 +24,7 @@ pub fn task(task: &Task<'_>) -> TokenStream {
 fn hand_over(task: &Task<'_>, body: &Group) -> TokenStream {
     let private = task.options.krate.private();
     let receiver = task.receiver.iter().map(|receiver| move_receiver(&private, receiver));
-    let params = task.params.iter().map(|param| move_param(&private, param));
+    let params = task.params.iter().map(|param| move_param(&private, param, task.options.call.key.as_ref()));
     let (take, rebind): (TokenStream, TokenStream) =
         receiver.chain(params).map(|step| (step.on_caller, step.on_worker)).unzip();
 
@@ -124,7 +124,7 @@ fn move_receiver(private: &TokenStream, receiver: &Receiver) -> Move {
     }
 }
 
-fn move_param(private: &TokenStream, param: &Param<'_>) -> Move {
+fn move_param(private: &TokenStream, param: &Param<'_>, key: Option<&Expr>) -> Move {
     let name = &param.name;
     let (owned, lent) = match &param.passing {
         Passing::Moved => (quote!(#name), quote!(#name)),
@@ -161,7 +161,9 @@ fn move_param(private: &TokenStream, param: &Param<'_>) -> Move {
     let takes_all = is_name && matches!(param.passing, Passing::Moved);
     let bind = if is_name { bind(pat, &lent) } else { quote!(let #pat = #lent;) };
     let hold = (!takes_all).then(|| quote!(#(#cfgs)* let mut #name = #name;));
-    Move { on_caller: quote!(#(#cfgs)* let #name = #owned;), on_worker: quote!(#hold #(#attrs)* #bind) }
+    // The key reads another binding of the parameter, so the compiler does not count that as a use.
+    let allow = key.is_some_and(|key| key::mentions(key, param)).then(|| quote!(#[allow(unused_variables)]));
+    Move { on_caller: quote!(#(#cfgs)* let #name = #owned;), on_worker: quote!(#hold #allow #(#attrs)* #bind) }
 }
 
 /// Binds one of the user's names. Clippy would call a bare `let _name = value` pointless.

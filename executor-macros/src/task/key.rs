@@ -14,10 +14,8 @@ use crate::paths::generated_at;
 /// name and back, and has the type there that the user wrote.
 pub fn evaluate(task: &Task<'_>, key: &Expr, variable: &Ident) -> TokenStream {
     let private = task.options.krate.private();
-    let text = key.to_token_stream().to_string();
-    let is_mentioned = |param: &&Param<'_>| mentions_any(&text, param.written.pat.to_token_stream());
     let (mut lend, mut names, mut returned) = (Vec::new(), Vec::new(), Vec::new());
-    for Param { written, name, .. } in task.params.iter().filter(is_mentioned) {
+    for Param { written, name, .. } in task.params.iter().filter(|param| mentions(key, param)) {
         if let Pat::Ident(binding) = &*written.pat {
             let own = &binding.ident;
             lend.push(quote!(let #own = #name;));
@@ -33,6 +31,10 @@ pub fn evaluate(task: &Task<'_>, key: &Expr, variable: &Ident) -> TokenStream {
 }
 
 /// It looks at the text, so that it also finds the names in a format string.
+pub fn mentions(key: &Expr, param: &Param<'_>) -> bool {
+    mentions_any(&key.to_token_stream().to_string(), param.written.pat.to_token_stream())
+}
+
 fn mentions_any(text: &str, pattern: TokenStream) -> bool {
     pattern.into_iter().any(|token| match token {
         TokenTree::Ident(name) => {

@@ -10,6 +10,7 @@ mod options;
 mod passing;
 mod remote;
 pub mod remote_entry;
+mod remote_home;
 mod remote_options;
 mod rename_self;
 mod returns;

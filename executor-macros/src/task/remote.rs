@@ -8,12 +8,13 @@ use syn::spanned::Spanned;
 
 use super::ast::{Param, Receiver, Task};
 use super::remote_entry::Entry;
+use super::remote_home::Home;
 use super::{expand, site};
 use crate::paths::{generated_at, hidden_variable};
 use crate::types;
 
 /// The body moves to a function of its own, which both this process and a worker's can call. For a
-/// method, that function stands in a nested impl block, so that `Self` keeps its meaning.
+/// method, that function stands in a [`Home`], so that `Self` keeps its meaning.
 ///
 /// `key` is an expression for the call's `Option<Key>`.
 pub fn hand_over(task: &Task<'_>, name: &LitStr, key: &TokenStream, rebind: &TokenStream, body: &Group) -> TokenStream {
@@ -31,12 +32,11 @@ pub fn hand_over(task: &Task<'_>, name: &LitStr, key: &TokenStream, rebind: &Tok
         })
         .unzip();
 
-    // Two traits may give one type methods of the same name, but not with the same name on the wire.
-    let suffix: String = name.value().bytes().map(|byte| format!("{byte:02x}")).collect();
     let [body_fn, read_fn, run_fn] =
-        ["body", "read", "run"].map(|job| format_ident!("__{job}_{}_{suffix}", task.function.sig.ident));
+        ["body", "read", "run"].map(|job| format_ident!("__{job}_{}", task.function.sig.ident));
     let service = options.remote.service.as_ref().filter(|_| task.receiver.is_some());
-    let owner = service.map(|service| quote!(<#service>::));
+    let home = service.map(|service| Home { service, of_trait: options.remote.of_trait.as_ref() });
+    let owner = home.as_ref().map(Home::qualifier);
     let receiver = task.receiver.as_ref().map(|receiver| match receiver {
         Receiver::Moved(token) => token.to_token_stream(),
         Receiver::Lent(_) => expand::owned_receiver().into_token_stream(),
@@ -59,19 +59,22 @@ pub fn hand_over(task: &Task<'_>, name: &LitStr, key: &TokenStream, rebind: &Tok
         let provided = provided.into_iter();
         quote!(#owner #body_fn(#(#provided,)* #owner #read_fn(#json)?))
     });
-    let mut functions = quote! {
-        #asyncness fn #body_fn(#(#receiver: ::std::sync::Arc<Self>,)* (#(#names,)*): (#(#owned,)*)) -> #output {
-            #rebind #evaluate
-        }
-        fn #read_fn(#json: &#hooks::ArgumentReader<'_>) -> ::core::result::Result<(#(#owned,)*), #hooks::Malformed> {
-            ::core::result::Result::Ok((#(#read,)*))
-        }
-        #runner
-    };
-    if let Some(service) = service {
-        functions =
-            quote!(#[allow(non_local_definitions, clippy::multiple_inherent_impl)] impl #service { #functions });
-    }
+    let functions = [
+        quote! {
+            #asyncness fn #body_fn(#(#receiver: ::std::sync::Arc<Self>,)* (#(#names,)*): (#(#owned,)*)) -> #output {
+                #rebind #evaluate
+            }
+        },
+        quote! {
+            fn #read_fn(
+                #json: &#hooks::ArgumentReader<'_>,
+            ) -> ::core::result::Result<(#(#owned,)*), #hooks::Malformed> {
+                ::core::result::Result::Ok((#(#read,)*))
+            }
+        },
+        runner,
+    ];
+    let functions = home.map_or_else(|| quote!(#(#functions)*), |home| home.around(&functions));
     let (site, registration) = (site::items(task), entry.register(name, &quote!(#owner #run_fn)));
 
     let request = quote!(#hooks::Request {

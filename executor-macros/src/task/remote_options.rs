@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::parse::ParseStream;
-use syn::{Error, Ident, LitInt, LitStr, Result, Type};
+use syn::{Error, Ident, LitInt, LitStr, Path, Result, Type};
 
 use crate::options::{set_once, value};
 
@@ -18,16 +18,20 @@ pub struct RemoteOptions {
     pub version: Option<LitInt>,
     /// The type of the enclosing block, which `#[service]` passes on as `__service = Type`.
     pub service: Option<Type>,
+    /// The trait that the block implements, which `#[service]` passes on as `__trait = Trait`.
+    pub of_trait: Option<Path>,
 }
 
 impl RemoteOptions {
     pub fn takes(key: &Ident) -> bool {
-        ["remote", "alias", "version", "__service"].iter().any(|known| key == known)
+        ["remote", "alias", "version", "__service", "__trait"].iter().any(|known| key == known)
     }
 
     pub fn read(&mut self, key: &Ident, input: ParseStream<'_>) -> Result<()> {
         if key == "__service" {
             return set_once(&mut self.service, value(input)?, key);
+        } else if key == "__trait" {
+            return set_once(&mut self.of_trait, value(input)?, key);
         } else if key == "version" {
             let version: LitInt = value(input)?;
             if !version.base10_parse::<u32>().is_ok_and(|version| version > 0) {
@@ -73,5 +77,6 @@ impl ToTokens for RemoteOptions {
         let (name, aliases, version) = (self.name.iter(), &self.aliases, self.version.iter());
         tokens.extend(quote!(#(remote = #name,)* #(alias = #aliases,)* #(version = #version,)*));
         tokens.extend(self.service.iter().map(|service| quote!(__service = #service,)));
+        tokens.extend(self.of_trait.iter().map(|of_trait| quote!(__trait = #of_trait,)));
     }
 }

@@ -12,7 +12,9 @@ fn expansion(options: TokenStream, function: TokenStream) -> String {
 #[test]
 fn a_function_that_no_worker_could_call_gets_one_error() {
     for (function, cause) in [
-        (quote! { fn f(self) {} }, "has no `self`"),
+        (quote! { fn f(self) {} }, "write `self: &Arc<Self>`"),
+        (quote! { fn f(&self) {} }, "write `self: &Arc<Self>`"),
+        (quote! { fn f(self: &Arc<Self>) {} }, "put `#[offhand::service]` on its impl block"),
         (quote! { fn f<T>(t: T) {} }, "cannot be generic"),
         (quote! { fn f(t: Vec<impl Clone>) {} }, "`impl Trait`"),
         (quote! { fn f() -> impl Clone {} }, "`impl Trait`"),
