@@ -73,8 +73,10 @@ fn a_signal_ends_such_a_child_without_waiting_for_its_parents_calls() {
         continue_in_a_child();
         // SAFETY: it has no precondition. The alarm ends a child that hangs, which the judge cannot reach.
         unsafe { libc::alarm(20) };
-        let _signal = offhand::shutdown_signal();
+        let signal = offhand::shutdown_signal();
         signal_hook::low_level::raise(SIGTERM).unwrap();
+        // Until the signal has arrived, `serve` would refuse to start in such a child.
+        futures::executor::block_on(signal);
         offhand::serve()
     }
     run(main).assert_stdout(&format!("the child's status is {SIGTERM}\n"));

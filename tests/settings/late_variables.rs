@@ -169,11 +169,12 @@ fn a_file_that_changed_since_start_up_is_no_late_variable() {
     });
 }
 
-#[cfg(feature = "amqp")]
+#[cfg(any(feature = "amqp", feature = "postgres"))]
 mod remote {
     use super::*;
 
     const BROKER: &str = "OFFHAND_EXECUTORS_DEFAULT_BROKER";
+    const SCHEME: &str = if cfg!(feature = "amqp") { "amqp" } else { "postgres" };
 
     #[async_task(remote = "send")]
     fn send() {}
@@ -182,7 +183,7 @@ mod remote {
     fn a_task_whose_broker_came_late_does_not_run_in_memory() {
         Case::default().run(|| {
             let _guard = start();
-            set(BROKER, "amqp://ann:hunter2@localhost");
+            set(BROKER, &format!("{SCHEME}://ann:hunter2@localhost"));
             assert_too_late(send().join(), BROKER);
         });
     }
@@ -190,13 +191,13 @@ mod remote {
     #[test]
     fn a_task_whose_broker_changed_does_not_go_to_the_old_one() {
         let silent_broker = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-        variable(BROKER, &format!("amqp://ann:hunter2@{}", silent_broker.local_addr().unwrap()))
+        variable(BROKER, &format!("{SCHEME}://ann:hunter2@{}", silent_broker.local_addr().unwrap()))
             .variable("OFFHAND_EXECUTORS_DEFAULT_ROLE", "caller")
             .variable("OFFHAND_EXECUTORS_DEFAULT_CONFIRM_TIMEOUT", "1s")
             .run(|| {
                 // This starts the executors without waiting for the broker's answer.
                 offhand::settings::current().unwrap();
-                set(BROKER, "amqp://ann:hunter2@localhost");
+                set(BROKER, &format!("{SCHEME}://ann:hunter2@localhost"));
                 assert_too_late(send().join(), BROKER);
             });
     }
@@ -205,7 +206,7 @@ mod remote {
     fn a_worker_whose_broker_came_late_does_not_serve() {
         let outcome = in_child(|| {
             let _guard = start();
-            set(BROKER, "amqp://ann:hunter2@localhost");
+            set(BROKER, &format!("{SCHEME}://ann:hunter2@localhost"));
             offhand::remote::serve()
         });
         assert_says(&outcome.assert_code(1).stderr, &[BROKER, "before"]);

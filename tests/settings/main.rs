@@ -2,6 +2,7 @@
 #![cfg(feature = "config")]
 
 mod boot;
+mod brokers;
 mod case;
 mod customize;
 mod docs;

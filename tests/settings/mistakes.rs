@@ -53,17 +53,12 @@ fn a_broker_url_is_never_shown() {
         "broker=hunter2",
         "brokr=amqp://ann:hunter2@localhost",
         "role=amqp://ann:hunter2@localhost",
+        "lease=postgres://ann:hunter2@localhost/shop",
+        "broker=jdbc:postgresql://localhost/shop?password=hunter2",
         "broker=amqp://ann:${hunter2}@localhost",
     ] {
         properties(&format!("offhand.executors.mail.{line}")).fails_with(&["app.properties:1:"]);
     }
-}
-
-#[cfg(not(feature = "amqp"))]
-#[test]
-fn a_broker_needs_the_feature() {
-    variable("OFFHAND_EXECUTORS_MAIL_BROKER", "amqp://ann:hunter2@localhost")
-        .fails_with(&["variable OFFHAND_EXECUTORS_MAIL_BROKER", "`amqp` feature"]);
 }
 
 #[test]

@@ -51,9 +51,9 @@ fn a_reload_says_that_a_changed_value_needs_a_restart() {
 
 #[test]
 fn retries_on_an_executor_without_remote_tasks_point_to_the_attribute() {
-    properties("offhand.executors.default.retries=3").run(|| {
+    properties("offhand.executors.local.retries=3").run(|| {
         assert_mentions(
-            offhand::builder().start().unwrap_err(),
+            offhand::builder().executor("local", offhand::Executor::builder()).start().unwrap_err(),
             &["app.properties:1", "`remote`", "retry(max_retries = 3"],
         );
     });
