@@ -1,4 +1,6 @@
 //! Makes the examples in the README and the manual doctests.
+//!
+//! `examples/postgres` does so for `docs/postgres.md`, because sqlx needs a later Rust than this package.
 
 macro_rules! pages {
     ($($(#[$feature:meta])? $page:ident = $path:literal,)*) => {
@@ -25,6 +27,8 @@ pages! {
     settings = "docs/settings.md",
     #[cfg(feature = "metrics")]
     observing = "docs/observing.md",
+    #[cfg(feature = "__remote")]
+    remote = "docs/remote.md",
     #[cfg(feature = "amqp")]
     rabbitmq = "docs/rabbitmq.md",
 }
