@@ -40,3 +40,6 @@ for archive in "$CARGO_TARGET_DIR"/package/*.crate; do
     patches+=$'\n'"${package%-*} = { path = \"$scratch/$package\" }"
 done
 consume from-packages '"*"' "$patches"
+
+# The brokers' packages have every file that they include, such as the schema.
+(cd "$scratch/from-packages" && cargo check --quiet --features offhand/amqp,offhand/postgres)
