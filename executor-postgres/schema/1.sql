@@ -24,12 +24,14 @@ CREATE TYPE offhand.turn AS ENUM ('delayed', 'behind', 'first');
 
 CREATE TABLE offhand.call (
     seq bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    -- When the call became ready, or will.
+    -- When the call's delay ends, or else when it was stored.
     ready_at timestamptz NOT NULL,
-    -- When it may be claimed, which under a lease is the lease's end. It is null while the call waits for its key.
+    -- When it may be claimed, and its place in the queue. It is null while the call waits for its key.
     due timestamptz,
     -- Only the worker that knows this number may renew or settle the call.
     lease bigint,
+    -- No index has this column, so a claim or a renewal touches none.
+    leased_until timestamptz,
     -- A call that was delayed stands in its key's line behind this `seq`, and not at its own.
     after_seq bigint,
     version bigint NOT NULL CHECK (version BETWEEN 1 AND 4294967295),
@@ -49,7 +51,8 @@ CREATE TABLE offhand.call (
     task text NOT NULL,
     -- The arguments, as a JSON object. `jsonb` would refuse some texts and change some numbers.
     body text NOT NULL
-);
+    -- The free space in each page takes the claimed versions of its rows.
+) WITH (fillfactor = 45);
 CREATE INDEX call_due ON offhand.call (queue, lane, due, seq) WHERE due IS NOT NULL;
 CREATE INDEX call_delayed ON offhand.call (queue, ready_at, seq) WHERE turn = 'delayed';
 CREATE INDEX call_behind ON offhand.call (queue, key, coalesce(after_seq, seq), ready_at, seq) WHERE turn = 'behind';
@@ -181,7 +184,7 @@ END $$;
 CREATE FUNCTION offhand.count_waiting(q text, most bigint) RETURNS bigint LANGUAGE plpgsql AS $$
 BEGIN
     RETURN (SELECT count(*) FROM (
-        SELECT FROM offhand.call WHERE queue = q AND lane = 'work' AND due <= now()
+        SELECT FROM offhand.call WHERE queue = q AND lane = 'work' AND due <= now() AND lease IS NULL
         UNION ALL SELECT FROM offhand.call WHERE queue = q AND turn = 'behind'
         LIMIT most
     ) waiting);
@@ -273,7 +276,7 @@ BEGIN
     LOOP
         IF m.reason IS NULL THEN
             UPDATE offhand.call
-            SET lease = NULL, due = coalesce(clock_timestamp() + make_interval(secs => m.pause), ready_at),
+            SET lease = NULL, leased_until = NULL, due = coalesce(clock_timestamp() + make_interval(secs => m.pause), due),
                 attempts = m.attempts, retries = m.retries, deferrals = m.deferrals, losses = m.losses,
                 lane = CASE WHEN m.is_solo THEN 'solo'
                             WHEN lane <> 'solo' OR m.pause IS NULL THEN lane
@@ -313,6 +316,7 @@ BEGIN
             SELECT place, sum(size) OVER (ROWS UNBOUNDED PRECEDING) - size AS bytes_before FROM (
                 SELECT ctid AS place, octet_length(body) AS size FROM offhand.call
                 WHERE queue = q AND lane = of_lane AND (due, seq) > (after_due, after_seq_number) AND due <= now()
+                  AND (leased_until IS NULL OR leased_until <= now())
                 ORDER BY due, seq LIMIT want FOR UPDATE SKIP LOCKED
             ) locked
         ) sized WHERE bytes_before < 8388608);
@@ -320,11 +324,11 @@ END $$;
 
 -- The columns of the calls that one step has claimed.
 CREATE TYPE offhand.claimed AS (
-    seqs bigint[], ready_ats timestamptz[], ids uuid[], reply_tos uuid[], versions bigint[], attempts integer[],
+    seqs bigint[], dues timestamptz[], ids uuid[], reply_tos uuid[], versions bigint[], attempts integer[],
     retries integer[], deferrals integer[], losses integer[], lanes offhand.lane[], keys text[], tasks text[], bodies text[]
 );
 
--- Leases calls. A lease that has run out is simply due again. `lendable` more calls may come from the nested lane.
+-- Leases calls. A call whose lease has run out can simply be claimed again. `lendable` more calls may come from the nested lane.
 CREATE FUNCTION offhand.claim(
     q text, want integer, lendable integer, want_solo integer, token bigint, ttl interval,
     after_due timestamptz, after_seq_number bigint
@@ -347,11 +351,11 @@ BEGIN
     IF cardinality(places) = 0 THEN RETURN result; END IF;
     WITH leased AS (
         UPDATE offhand.call
-        SET ready_at = due, due = statement_timestamp() + ttl, lease = token # seq, attempts = attempts + 1,
+        SET leased_until = statement_timestamp() + ttl, lease = token # seq, attempts = attempts + 1,
             losses = losses + (lease IS NOT NULL)::integer
         WHERE ctid = ANY (places) RETURNING *
     )
-    SELECT array_agg(seq), array_agg(ready_at), array_agg(id), array_agg(reply_to), array_agg(version),
+    SELECT array_agg(seq), array_agg(due), array_agg(id), array_agg(reply_to), array_agg(version),
            array_agg(attempts), array_agg(retries), array_agg(deferrals), array_agg(losses), array_agg(lane),
            array_agg(key), array_agg(task), array_agg(body)
     INTO result FROM leased;
@@ -364,7 +368,7 @@ DECLARE
     held bigint[];
 BEGIN
     WITH renewed AS (
-        UPDATE offhand.call SET due = statement_timestamp() + ttl WHERE seq = ANY (seqs) AND lease = ANY (leases)
+        UPDATE offhand.call SET leased_until = statement_timestamp() + ttl WHERE seq = ANY (seqs) AND lease = ANY (leases)
         RETURNING lease
     ) SELECT array_agg(lease) INTO held FROM renewed;
     RETURN held;
@@ -375,7 +379,7 @@ CREATE PROCEDURE offhand.step(
     q text, done_seqs bigint[], done_leases bigint[], moves text, replies text, keep_replies interval, announce boolean,
     renew_seqs bigint[], renew_leases bigint[], want integer, lendable integer, want_solo integer, token bigint,
     ttl interval, after_due timestamptz, after_seq_number bigint,
-    OUT renewed bigint[], OUT seqs bigint[], OUT ready_ats timestamptz[], OUT ids uuid[], OUT reply_tos uuid[],
+    OUT renewed bigint[], OUT seqs bigint[], OUT dues timestamptz[], OUT ids uuid[], OUT reply_tos uuid[],
     OUT versions bigint[], OUT attempts integer[], OUT retries integer[], OUT deferrals integer[], OUT losses integer[],
     OUT lanes text[], OUT keys text[], OUT tasks text[], OUT bodies text[]
 ) LANGUAGE plpgsql AS $$
@@ -394,7 +398,7 @@ BEGIN
     END IF;
     PERFORM offhand.settle(q, done_seqs, done_leases, moves::json, replies::json, keep_replies, announce, after_due IS NULL);
     c := offhand.claim(q, want, lendable, want_solo, token, ttl, coalesce(after_due, '-infinity'), after_seq_number);
-    seqs := c.seqs; ready_ats := c.ready_ats; ids := c.ids; reply_tos := c.reply_tos; versions := c.versions;
+    seqs := c.seqs; dues := c.dues; ids := c.ids; reply_tos := c.reply_tos; versions := c.versions;
     attempts := c.attempts; retries := c.retries; deferrals := c.deferrals; losses := c.losses;
     lanes := c.lanes; keys := c.keys; tasks := c.tasks; bodies := c.bodies;
     -- The rows are sent after this, so a worker that stops reading holds no lock.

@@ -52,7 +52,7 @@ async fn listen_until_lost(
             Ok(Ok(Some(notification))) => hear(Heard::Payload(notification.payload())),
             Ok(Ok(None)) => return Ok(()),
             Ok(Err(error)) => return Err(from_client(&error)),
-            Err(_) => drop(answer(listener.execute("SELECT")).await?),
+            Err(_) => _ = answer(listener.execute("SELECT")).await?,
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use offhand_remote::BrokerError;
 use offhand_remote::hooks::broker::{Backoff, Entry, Lane, Outbox, Outgoing, OutgoingCall, SendError};
@@ -15,6 +16,8 @@ use crate::time::delay_and_time;
 
 const MAX_CALLS: usize = 1000;
 const MAX_BYTES: usize = 8 << 20;
+/// A worker that has been notified soon looks again by itself, so a stream of batches notifies only this often.
+const NOTIFY_INTERVAL: Duration = Duration::from_millis(4);
 
 /// It has one batch under way at a time, which keeps this process's calls in order.
 pub(super) struct Sender {
@@ -24,6 +27,8 @@ pub(super) struct Sender {
     /// It is `None` for an unbounded queue.
     room: Option<Room>,
     batches: i64,
+    /// It is `None` once the stream of batches has had a gap.
+    notified_at: Option<Instant>,
     backoff: Backoff,
 }
 
@@ -39,7 +44,7 @@ struct Batch {
 impl Sender {
     pub fn new(queue: &Arc<Queue>, capacity: Option<usize>, outbox: Outbox<OutgoingCall>) -> Self {
         let (link, room, backoff) = (queue.server().link(), capacity.map(Room::new), Backoff::for_reconnecting());
-        Self { queue: queue.clone(), link, outbox, room, batches: 0, backoff }
+        Self { queue: queue.clone(), link, outbox, room, batches: 0, notified_at: None, backoff }
     }
 
     pub async fn run(mut self) {
@@ -57,6 +62,7 @@ impl Sender {
     async fn pause_after(&mut self, error: BrokerError) {
         self.queue.warnings().warn_of_error(&error);
         self.outbox.note_error(error);
+        self.notified_at = None;
         self.outbox.during(sleep(self.backoff.pause())).await;
     }
 
@@ -110,7 +116,10 @@ impl Sender {
         self.batches += 1;
         let mut in_doubt_since = None;
         while !batch.entries.is_empty() {
-            let (sent, query) = (Instant::now(), put_batch(&self.queue, self.batches, &batch));
+            let sent = Instant::now();
+            let notify = self.notified_at.is_none_or(|time| sent >= time + NOTIFY_INTERVAL);
+            self.notified_at = self.notified_at.filter(|_| !notify).or(Some(sent));
+            let query = put_batch(&self.queue, self.batches, notify, &batch);
             let Err(Failure { error, may_have_committed }) = self.outbox.during(self.link.execute(query)).await else {
                 return self.confirm(batch);
             };
@@ -132,6 +141,7 @@ impl Sender {
     fn confirm(&mut self, batch: Batch) {
         self.room.iter_mut().for_each(|room| room.take(batch.bounded));
         self.backoff.reset();
+        self.notified_at.take_if(|_| !self.outbox.is_ready());
         self.queue.announce(News::Calls);
         if self.outbox.confirm(batch.entries) {
             self.queue.warnings().note_recovery();
@@ -139,13 +149,13 @@ impl Sender {
     }
 }
 
-fn put_batch<'a>(queue: &Queue, number: i64, batch: &Batch) -> Query<'a> {
+fn put_batch<'a>(queue: &Queue, number: i64, notify: bool, batch: &Batch) -> Query<'a> {
     let calls = || batch.entries.iter().map(|entry| entry.outgoing.call());
     let (delays, times): (Vec<_>, Vec<_>) = calls().map(|call| delay_and_time(call.not_before)).unzip();
     sqlx::query("SELECT offhand.put_batch($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)")
         .bind(queue.caller_id())
         .bind(number)
-        .bind(queue.settings().notify)
+        .bind(notify && queue.settings().notify)
         .bind(queue.name())
         .bind(calls().map(|call| call.id).collect::<Vec<_>>())
         .bind(calls().map(|call| call.task).collect::<Vec<_>>())

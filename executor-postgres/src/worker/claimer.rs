@@ -73,9 +73,12 @@ impl Claimer {
         while self.take_in_changes() {
             let wants = self.wants();
             match self.step(wants).await {
-                Ok(()) => {
+                Ok(claimed) => {
                     failing.take().into_iter().for_each(|_| self.queue.warnings().note_recovery());
-                    self.pause(wants).await;
+                    let is_backlog = claimed > 0 && claimed >= wants.any;
+                    if !(is_backlog && self.leases.has_room_for_largest_claim(self.worker.slots())) {
+                        self.pause(wants, is_backlog).await;
+                    }
                 }
                 Err(error) => {
                     let (since, backoff) = failing.get_or_insert_with(|| (Instant::now(), Backoff::for_reconnecting()));
@@ -136,11 +139,12 @@ impl Claimer {
         Wants { any, nested, solo: usize::from(any + nested > 0 && !self.leases.has_solo_call()) }
     }
 
-    async fn step(&mut self, wants: Wants) -> Result<(), BrokerError> {
+    /// Returns how many calls it has claimed.
+    async fn step(&mut self, wants: Wants) -> Result<usize, BrokerError> {
         let sent = Instant::now();
         let (renew, after) = (self.leases.to_renew(sent), self.cursor.start(sent));
         if wants == Wants::default() && renew.is_empty() && self.settlements.is_empty() {
-            return Ok(());
+            return Ok(0);
         }
         // Solo calls are rare, so only a full scan looks for them.
         let wants = Wants { solo: if after.is_none() { wants.solo } else { 0 }, ..wants };
@@ -154,10 +158,11 @@ impl Claimer {
         self.leases.note_renewal(&renew, stepped.renewed, sent);
         if wants.any > 0 {
             let last = stepped.claimed.iter().rfind(|row| row.lane == Lane::Work);
-            self.cursor.advance(after, sent, last.map(|row| (row.ready_at, row.lease.seq)));
+            self.cursor.advance(after, sent, last.map(|row| (row.due, row.lease.seq)));
         }
+        let claimed = stepped.claimed.len();
         self.deliver(stepped.claimed, sent);
-        Ok(())
+        Ok(claimed)
     }
 
     fn deliver(&mut self, rows: Vec<Row>, sent: Instant) {
@@ -172,7 +177,7 @@ impl Claimer {
     }
 
     /// Waits until another step may have something to do. The last one `wanted` so many calls.
-    async fn pause(&mut self, wanted: Wants) {
+    async fn pause(&mut self, wanted: Wants, is_backlog: bool) {
         let is_done = !self.phase.is_claiming() && self.leases.len() == 0;
         if is_done || !self.settlements.is_empty() {
             return;
@@ -187,7 +192,7 @@ impl Claimer {
             () = self.phase.stop_requested() => self.stop(),
             Some(outcome) = self.outcomes.1.recv() => {
                 self.take_in(outcome);
-                self.linger().await;
+                self.linger(is_backlog).await;
             }
             () = self.queue.hear(News::Calls), if wants != Wants::default() => self.next_poll = FIRST_POLL,
             () = self.worker.any_lendable_slot(), if may_lend => {}
@@ -195,9 +200,10 @@ impl Claimer {
         }
     }
 
-    async fn linger(&mut self) {
-        let deadline = Instant::now() + LINGER;
+    async fn linger(&mut self, is_backlog: bool) {
+        let (deadline, slots) = (Instant::now() + LINGER, self.worker.slots());
         while self.leases.len() > 0
+            && !(is_backlog && self.leases.has_room_for_largest_claim(slots))
             && let Ok(Some(outcome)) = timeout_at(deadline, self.outcomes.1.recv()).await
         {
             self.take_in(outcome);

@@ -13,7 +13,7 @@ use crate::time::ServerTime;
 /// A row of `offhand.call`, as a claim gives it.
 pub(super) struct Row {
     pub lease: Lease,
-    pub ready_at: ServerTime,
+    pub due: ServerTime,
     pub id: Uuid,
     pub reply_to: Option<Uuid>,
     pub task: String,

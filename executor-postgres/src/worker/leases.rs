@@ -10,7 +10,7 @@ use tokio::sync::watch;
 use tokio::time::Instant;
 
 /// A worker holds up to this many calls for each slot, but more than one only while its calls are quick.
-const MAX_DEPTH: usize = 8;
+const MAX_DEPTH: usize = 16;
 const QUICK: Duration = Duration::from_millis(25);
 /// Calls beyond one for each slot go back to the queue if they have not begun after this long.
 const MAX_WAIT: Duration = Duration::from_millis(100);
@@ -77,10 +77,15 @@ impl Leases {
         self.solo_calls > 0
     }
 
-    /// How many more calls an executor with so many slots should hold.
+    /// How many calls to claim for an executor with so many slots. One claim takes at most half of the
+    /// full depth, so that the database works on the next while these calls run.
     pub fn room(&self, slots: usize) -> usize {
         let depth = if self.bytes > MAX_PREFETCHED_BYTES { 1 } else { self.depth };
-        (slots * depth).saturating_sub(self.len())
+        (slots * depth).saturating_sub(self.len()).min(slots * MAX_DEPTH / 2)
+    }
+
+    pub fn has_room_for_largest_claim(&self, slots: usize) -> bool {
+        slots > 0 && self.room(slots) == slots * MAX_DEPTH / 2
     }
 
     /// Begins the claim of a statement that was `sent` then.

@@ -16,6 +16,9 @@ const MAX_SLEEP: Duration = Duration::from_secs(60);
 /// How long a process leaves the next step to those that have the stored trigger.
 const HEAD_START: Duration = Duration::from_secs(5);
 
+/// The columns of `offhand.read_schedule`.
+type ScheduleRow = (ServerTime, Option<String>, Option<ServerTime>, i64, bool);
+
 /// What the database says about a schedule. Its times are on the server's clock.
 struct State {
     now: SystemTime,
@@ -55,7 +58,7 @@ pub(super) async fn keep(queue: &Queue, task: &'static RemoteTask, schedule: Arc
     let mut waited_at_revision = None;
     loop {
         let read = || queue.fetch(call("SELECT * FROM offhand.read_schedule($1, $2, $3)"));
-        let rows: Vec<(ServerTime, Option<String>, Option<ServerTime>, i64, bool)> = queue.retry(read).await;
+        let rows: Vec<ScheduleRow> = queue.retry(read).await;
         let Some((now, stored_trigger, next_run, revision, is_running)) = rows.into_iter().next() else { return };
         let has_our_trigger = stored_trigger.map(|stored| stored == trigger);
         let state = State { now: now.into(), has_our_trigger, next_run: next_run.map(Into::into), is_running };

@@ -68,7 +68,7 @@ impl Step<'_> {
         .bind(after.map_or(0, |(_, seq)| seq));
         let mut stepped: Stepped = link.fetch_one(step).await?;
         stepped.claimed.iter_mut().for_each(|row| row.lease.fence ^= token);
-        stepped.claimed.sort_unstable_by_key(|row| (row.ready_at, row.lease.seq));
+        stepped.claimed.sort_unstable_by_key(|row| (row.due, row.lease.seq));
         Ok(stepped)
     }
 }
@@ -87,14 +87,14 @@ impl FromRow<'_, PgRow> for Stepped {
         let counts = |name| column::<i32>(row, name).map(|counts| counts.map(i32::unsigned_abs));
         let (mut attempts, mut retries) = (counts("attempts")?, counts("retries")?);
         let (mut deferrals, mut losses) = (counts("deferrals")?, counts("losses")?);
-        let (mut ready_ats, mut versions) = (column::<ServerTime>(row, "ready_ats")?, column::<i64>(row, "versions")?);
+        let (mut dues, mut versions) = (column::<ServerTime>(row, "dues")?, column::<i64>(row, "versions")?);
         let (mut ids, mut reply_tos, mut lanes) =
             (column(row, "ids")?, column(row, "reply_tos")?, column::<String>(row, "lanes")?);
         let (mut keys, mut tasks, mut bodies) = (column(row, "keys")?, column(row, "tasks")?, column(row, "bodies")?);
         let to_row = |seq| {
             Some(Row {
                 lease: Lease { seq, fence: seq },
-                ready_at: ready_ats.next()?,
+                due: dues.next()?,
                 id: ids.next()?,
                 reply_to: reply_tos.next()?,
                 task: tasks.next()?,
