@@ -35,6 +35,7 @@ fn a_bad_value_is_named_with_its_line() {
     ]);
 }
 
+#[cfg(feature = "postgres")]
 #[test]
 fn a_duration_of_zero_is_refused() {
     on(POSTGRES, "lease=0s").fails_with(&["`lease` must be between 1 ms and 10 years"]);
