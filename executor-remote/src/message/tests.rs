@@ -61,6 +61,21 @@ fn a_value_that_would_arrive_changed_is_refused_at_any_depth() {
 }
 
 #[test]
+fn a_result_that_would_arrive_changed_is_refused() {
+    let refused =
+        |written: Option<Result<Vec<u8>, &str>>, words| assert!(written.unwrap().unwrap_err().contains(words));
+    refused((CodecProbe::<Option<f64>>::NEW.codec().write)(&Some(f64::NAN)), "holds a NaN");
+
+    let whole = CodecProbe::<Result<Option<Option<u8>>, Option<f32>>>::NEW.codec();
+    refused((whole.write)(&Ok(Some(None))), "`Some(None)`");
+    refused((whole.write)(&Err(Some(f32::INFINITY))), "an infinity");
+    assert_eq!((whole.read)(&(whole.write)(&Ok(None)).unwrap().unwrap()), Some(Ok(None)));
+
+    let value_alone = CodecProbe::<std::io::Result<Option<f64>>>::NEW.codec();
+    refused((value_alone.write)(&Ok(Some(f64::NAN))), "holds a NaN");
+}
+
+#[test]
 fn nulls_that_read_back_are_sent() {
     let value = (None::<Option<u8>>, Some(Some(1)), Some([None::<u8>]), Some(Ok::<_, ()>(())), (), Some("null"), -0.0);
     assert_eq!(write("x", &value).unwrap(), r#"{"x":[null,1,[null],{"Ok":null},null,"null",-0.0]}"#);
