@@ -17,7 +17,7 @@ stop_brokers
 packages=(-p offhand-amqp -p offhand-broker-tests)
 cargo test "${packages[@]}" --no-run
 scripts/rabbitmq.sh start >/dev/null
-timeout 1200 cargo test "${packages[@]}" -- --include-ignored --test-threads 3
+timeout 1200 cargo test "${packages[@]}" -- --include-ignored --skip postgres:: --test-threads 3
 
 # The example, as docs/rabbitmq.md runs it.
 cargo build --all-features --example rabbitmq

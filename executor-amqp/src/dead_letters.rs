@@ -81,10 +81,17 @@ impl Reading {
         wait_for(async move {
             answer(self.channel.close(200, "done".into())).await?;
             let (channel, closed) = (self.transport.consuming_channel(Needs::Nothing).await?, Instant::now());
-            while depth(&self.transport, &channel).await? < self.depth - removed && closed.elapsed() < RETURN_TIMEOUT {
+            loop {
+                let missing = (self.depth - removed).saturating_sub(depth(&self.transport, &channel).await?);
+                if missing == 0 {
+                    return Ok(());
+                }
+                if closed.elapsed() >= RETURN_TIMEOUT {
+                    warn_of_missing(&self.transport.topology.dead.name, missing);
+                    return Ok(());
+                }
                 tokio::time::sleep(Duration::from_millis(10)).await;
             }
-            Ok(())
         })
     }
 }
@@ -101,6 +108,14 @@ impl Iterator for Reading {
         let message = wait_for(async move { answer(channel.basic_get(queue, BasicGetOptions::default())).await });
         message.map(|message| Some(message?.delivery)).transpose()
     }
+}
+
+/// A policy's limit overrides the queue's own "no limit", and AMQP cannot ask which policy applies.
+fn warn_of_missing(queue: &ShortString, missing: u32) {
+    offhand_core::hooks::warn(format_args!(
+        "`{queue}` has {missing} dead letters fewer after it was read. Unless another reader has them, the broker has \
+         deleted them: each reading counts as a delivery, so leave this queue out of every `delivery-limit` policy"
+    ));
 }
 
 async fn depth(transport: &Transport, channel: &Channel) -> Result<u32, BrokerError> {

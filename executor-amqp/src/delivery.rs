@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use lapin::BasicProperties;
+use lapin::types::ShortString;
 use offhand_remote::hooks::broker::{Delivery, Envelope, History, Lane, Next, Reply, Settlement, Unreadable};
 
 use crate::transport::{ConfirmingPublisher, Message, Needs, Received, Source, Transport};
@@ -30,9 +31,28 @@ pub(crate) struct ReceivedCall {
     pub received: Received,
     pub source: Source,
     pub publishers: Arc<Publishers>,
+    /// While the call is held, a clone counts it among those that are beyond the prefetch.
+    pub _extra: Option<Arc<()>>,
 }
 
 impl ReceivedCall {
+    /// Puts the call at the end of the work queue, as a copy: the broker would count a requeue as a lost delivery.
+    pub async fn give_back(&self) {
+        let topology = &self.publishers.transport.topology;
+        let copy_for = |queue| self.copy(queue, self.history(), None);
+        // A full work queue may have no room until the waiting tasks end. A retry queue has no bound.
+        if self.publishers.forwards.send_once(copy_for(&topology.work.name)).await.is_ok()
+            || self.forward(copy_for(&topology.soonest_retry().name)).await
+        {
+            self.received.acknowledge().await;
+        }
+    }
+
+    fn copy(&self, queue: &ShortString, history: History, why: Option<&str>) -> Message {
+        let properties = wire::forwarded(self.properties(), history, why);
+        Message { queue: queue.clone(), properties, body: self.body().into() }
+    }
+
     fn properties(&self) -> &BasicProperties {
         &self.received.delivery.properties
     }
@@ -106,11 +126,10 @@ impl Delivery for ReceivedCall {
             Next::Solo(history) => Some((&topology.solo, *history, None)),
             Next::Dead(history, why) => Some((&topology.dead, *history, Some(why.as_str()))),
         };
-        if let Some((queue, history, why)) = onward.filter(|_| !must_reject) {
-            let properties = wire::forwarded(self.properties(), history, why);
-            if !self.forward(Message { queue: queue.name.clone(), properties, body: self.body().into() }).await {
-                return;
-            }
+        if let Some((queue, history, why)) = onward.filter(|_| !must_reject)
+            && !self.forward(self.copy(&queue.name, history, why)).await
+        {
+            return;
         }
         if let Some(reply) = reply {
             self.reply(reply).await;

@@ -2,11 +2,13 @@
 //!
 //! No message here quotes the setting, since a mistyped URL may have its password anywhere.
 
-use std::{fmt, fs};
+use std::fmt;
 
-use lapin::tcp::{OwnedIdentity, OwnedTLSConfig};
+use lapin::tcp::RustlsConnector;
 use lapin::uri::{AMQPScheme, AMQPUri, SASLMechanism};
 use url::Url;
+
+use super::tls::Certificates;
 
 const HEARTBEAT_SECONDS: u16 = 15;
 const CONNECT_TIMEOUT_MS: u64 = 10_000;
@@ -26,62 +28,51 @@ const SHAPE: &str = "write amqp://user:password@host:5672/vhost, or amqps://...,
 /// One node of the broker. It prints as scheme, host and port alone.
 pub(crate) struct Node {
     pub uri: AMQPUri,
-    pub tls: OwnedTLSConfig,
+    /// It is `None` for `amqp`.
+    pub tls: Option<RustlsConnector>,
 }
 
 pub(crate) fn parse_nodes(setting: &str) -> Result<Vec<Node>, String> {
-    let nodes: Vec<Node> = (setting.split(',').enumerate())
-        .map(|(index, url)| Node::parse(url.trim()).map_err(|why| format!("URL {} of `broker` {why}", index + 1)))
+    let in_url = |index: usize| move |why| format!("URL {} of `broker` {why}", index + 1);
+    let urls: Vec<_> = (setting.split(',').enumerate())
+        .map(|(index, url)| parse_url(url.trim()).map_err(in_url(index)))
         .collect::<Result<_, _>>()?;
-    if nodes.iter().any(|node| node.uri.scheme != nodes[0].uri.scheme) {
+    if urls.iter().any(|(uri, _)| uri.scheme != urls[0].0.scheme) {
         return Err("`broker` mixes amqp and amqps, so that the loss of a node would turn \
             encryption off: use one of them for every node"
             .into());
     }
-    Ok(nodes)
+    let node = |(index, (uri, certificates)): (_, (AMQPUri, Certificates))| {
+        let tls = (uri.scheme == AMQPScheme::AMQPS).then(|| certificates.into_connector());
+        Ok(Node { uri, tls: tls.transpose().map_err(in_url(index))? })
+    };
+    urls.into_iter().enumerate().map(node).collect()
 }
 
-impl Node {
-    fn parse(text: &str) -> Result<Self, String> {
-        let (Ok(url), Ok(mut uri)) = (Url::parse(text), text.parse::<AMQPUri>()) else {
-            return Err(format!("is not valid: {SHAPE}"));
-        };
-        // The client would fill in `guest` and `localhost`.
-        let needs_password = uri.query.auth_mechanism != Some(SASLMechanism::External);
-        if url.host_str().is_none_or(str::is_empty) || (needs_password && url.password().is_none()) {
-            return Err(format!("lacks a user, password or host: {SHAPE}"));
-        }
-        if url.query_pairs().any(|(key, _)| !PARAMETERS.contains(&&*key)) {
-            return Err(format!("has an unknown parameter: use {}", PARAMETERS.join(", ")));
-        }
-        // By the URI specification a bare slash names the virtual host "", which nobody means.
-        if uri.vhost.is_empty() {
-            uri.vhost = "/".into();
-        }
-        uri.query.heartbeat.get_or_insert(HEARTBEAT_SECONDS);
-        uri.query.connection_timeout.get_or_insert(CONNECT_TIMEOUT_MS);
-
-        let tls = read_certificates(&url)?;
-        if uri.scheme == AMQPScheme::AMQP && (tls.cert_chain.is_some() || tls.identity.is_some()) {
-            return Err("names certificates, but is not encrypted: write amqps://".into());
-        }
-        Ok(Self { uri, tls })
+fn parse_url(text: &str) -> Result<(AMQPUri, Certificates), String> {
+    let (Ok(url), Ok(mut uri)) = (Url::parse(text), text.parse::<AMQPUri>()) else {
+        return Err(format!("is not valid: {SHAPE}"));
+    };
+    // The client would fill in `guest` and `localhost`.
+    let needs_password = uri.query.auth_mechanism != Some(SASLMechanism::External);
+    if url.host_str().is_none_or(str::is_empty) || (needs_password && url.password().is_none()) {
+        return Err(format!("lacks a user, password or host: {SHAPE}"));
     }
-}
+    if url.query_pairs().any(|(key, _)| !PARAMETERS.contains(&&*key)) {
+        return Err(format!("has an unknown parameter: use {}", PARAMETERS.join(", ")));
+    }
+    // By the URI specification a bare slash names the virtual host "", which nobody means.
+    if uri.vhost.is_empty() {
+        uri.vhost = "/".into();
+    }
+    uri.query.heartbeat.get_or_insert(HEARTBEAT_SECONDS);
+    uri.query.connection_timeout.get_or_insert(CONNECT_TIMEOUT_MS);
 
-fn read_certificates(url: &Url) -> Result<OwnedTLSConfig, String> {
-    let read = |parameter: &str| {
-        let path = url.query_pairs().find(|(key, _)| key == parameter);
-        path.map(|(_, path)| fs::read_to_string(&*path))
-            .transpose()
-            .map_err(|error| format!("has a `{parameter}` that cannot be read: {error}"))
-    };
-    let identity = match (read("certfile")?, read("keyfile")?) {
-        (Some(pem), Some(key)) => Some(OwnedIdentity::PKCS8 { pem: pem.into(), key: key.into() }),
-        (None, None) => None,
-        _ => return Err("needs both `certfile` and `keyfile`, or neither".into()),
-    };
-    Ok(OwnedTLSConfig { identity, cert_chain: read("cacertfile")? })
+    let certificates = Certificates::read(&url)?;
+    if uri.scheme == AMQPScheme::AMQP && !certificates.is_empty() {
+        return Err("names certificates, but is not encrypted: write amqps://".into());
+    }
+    Ok((uri, certificates))
 }
 
 impl fmt::Display for Node {
@@ -120,6 +111,7 @@ mod tests {
             ("amqps://ann:s3cret@a?verify=verify_none", "unknown parameter"),
             ("amqps://ann:s3cret@a?cacertfile=s3cret.pem", "cannot be read"),
             ("amqps://ann:s3cret@a?keyfile=Cargo.toml", "both"),
+            ("amqps://ann:s3cret@a?cacertfile=Cargo.toml", "`cacertfile` without a valid certificate"),
             ("amqp://ann:s3cret@a?cacertfile=Cargo.toml", "not encrypted"),
             ("amqps://ann:s3cret@a,amqp://ann:s3cret@b", "mixes"),
         ] {

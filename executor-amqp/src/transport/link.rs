@@ -2,9 +2,12 @@
 //!
 //! The client's own recovery stays off, because it gives up after 16 attempts and knows only one node.
 
+use std::io;
 use std::sync::Arc;
 
-use lapin::{Channel, Connection, ConnectionProperties, DefaultConnectionBuilder};
+use lapin::tcp::AsyncTcpStream;
+use lapin::uri::AMQPUri;
+use lapin::{Channel, Connection, ConnectionProperties};
 use offhand_remote::BrokerError;
 use offhand_remote::hooks::broker::{Severity, in_context};
 use tokio::sync::Mutex;
@@ -86,14 +89,21 @@ impl Link {
 
     async fn connect_to(&self, node: &Node) -> Result<Connection, BrokerError> {
         let properties = ConnectionProperties::default().with_connection_name((*self.name).into());
-        let builder = DefaultConnectionBuilder::new()
-            .map_err(from_client)?
-            .with_uri(node.uri.clone())
-            .with_tls_config(node.tls.clone())
-            .with_properties(properties);
-        // The client's timeout ends with the socket's set-up and leaves out the AMQP handshake.
         let limit = node.uri.query.connection_timeout().unwrap_or(ANSWER_TIMEOUT);
-        match timeout(limit, builder.connect()).await {
+        let (tls, runtime) = (node.tls.clone(), lapin::runtime::default_runtime().map_err(from_client)?);
+        let (reactor, host, port) = (runtime.clone(), node.uri.authority.host.clone(), node.uri.authority.port);
+        let open_socket = async move |_: AMQPUri, _| {
+            let open = async {
+                let socket = AsyncTcpStream::connect(&reactor, reactor.to_socket_addrs((host.clone(), port))).await?;
+                match &tls {
+                    Some(tls) => socket.into_rustls(tls, &host).await,
+                    None => Ok(socket),
+                }
+            };
+            // This runs on the client's own thread, which would outlive the timeout below.
+            Ok(timeout(limit, open).await.map_err(io::Error::from)??)
+        };
+        match timeout(limit, Connection::connector(node.uri.clone(), runtime, open_socket, properties)).await {
             Ok(connected) => connected.map_err(from_client),
             Err(_) => Err(Severity::Transient.error(format!("no answer in {limit:?}"))),
         }

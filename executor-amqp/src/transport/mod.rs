@@ -5,6 +5,7 @@ mod confirming;
 mod link;
 mod publisher;
 mod subscription;
+mod tls;
 mod topology;
 
 use std::sync::Arc;

@@ -24,6 +24,9 @@ const MAX_QUEUE_BYTES: i64 = 1 << 30;
 const DELIVERY_LIMIT: i64 = 20;
 const REPLY_LIFETIME: Duration = Duration::from_secs(30 * 60);
 const MAX_RETRY_DELAYS: usize = 16;
+const CHANGED_ARGUMENT: &str = "a queue keeps the arguments that it was made with (x-max-length is `queue-capacity`). \
+    Only a new `queue` can raise the capacity, and a policy can lower it: restore the setting, name a new `queue`, \
+    or set `declare-queues = false` to use the queues as they are";
 
 pub(crate) struct Queue {
     pub name: ShortString,
@@ -38,6 +41,9 @@ pub(crate) struct Topology {
     pub dead: Queue,
     /// A `get` from this queue flushes acknowledgements. It stays empty, so the `get` never delivers a message.
     pub barrier: Queue,
+    /// RabbitMQ 4.2 ignores a changed `x-consumer-timeout` without a word, and AMQP cannot read it. So this
+    /// empty queue has the same value as its `x-message-ttl`, where the broker refuses a change.
+    ack_timeout: Queue,
     /// The name of this process's own queue.
     reply: Mutex<ShortString>,
     declaring_reply: tokio::sync::Mutex<()>,
@@ -73,6 +79,8 @@ impl Topology {
             solo,
             dead,
             barrier: Queue::quorum(format!("{base}.barrier")),
+            ack_timeout: Queue::quorum(format!("{base}.ack-timeout"))
+                .with("x-message-ttl", millis(settings.ack_timeout)),
             retries,
             reply: Mutex::new(new_reply_name(base)),
             declaring_reply: tokio::sync::Mutex::default(),
@@ -84,6 +92,11 @@ impl Topology {
     /// Where a call waits out `pause`, which is one of the settings' delays or the tasks' pauses.
     pub fn retry(&self, pause: Duration) -> &Queue {
         &self.retries[&millis(pause)]
+    }
+
+    /// The retry queue with the shortest delay.
+    pub fn soonest_retry(&self) -> &Queue {
+        self.retries.values().next().expect("`retry-delays` is not empty")
     }
 
     /// Whether `name` is some caller's reply queue. Workers check this, so that no reply goes to another queue.
@@ -102,11 +115,24 @@ impl Topology {
 
     pub async fn declare_shared(&self, channel: &Channel) -> Result<(), BrokerError> {
         let how = QueueDeclareOptions { passive: !self.declare_shared, ..QueueDeclareOptions::durable() };
+        if self.declare_shared {
+            let declared = self.ack_timeout.declare(channel, how).await;
+            declared.map_err(|error| explain_change(error, || self.changed_ack_timeout()))?;
+        }
         // A queue is declared after the queue that takes its dead letters.
         for queue in [&self.dead, &self.work, &self.solo, &self.barrier].into_iter().chain(self.retries.values()) {
-            queue.declare(channel, how).await?;
+            queue.declare(channel, how).await.map_err(|error| explain_change(error, || CHANGED_ARGUMENT.into()))?;
         }
         Ok(())
+    }
+
+    fn changed_ack_timeout(&self) -> String {
+        let [work, solo, record] = [&self.work, &self.solo, &self.ack_timeout].map(|queue| &queue.name);
+        format!(
+            "`ack-timeout` is not what `{work}` was made with, and the broker would keep the old value. Only a new \
+             `queue` can raise it: restore the setting, name a new `queue`, or delete `{work}`, `{solo}` and \
+             `{record}` once they are empty. A `consumer-timeout` policy can lower it"
+        )
     }
 
     /// The reply queue lives on one node, which may be gone for good. The broker takes a minute to report
@@ -177,16 +203,16 @@ impl Queue {
 
     async fn declare(&self, channel: &Channel, how: QueueDeclareOptions) -> Result<(), BrokerError> {
         let declared = channel.queue_declare(self.name.clone(), how, self.arguments.clone()).await;
-        let Err(error) = declared.map_err(from_client) else { return Ok(()) };
-        if !error.to_string().contains("inequivalent arg") {
-            return Err(error);
-        }
-        Err(Severity::Permanent.error(format!(
-            "{error}. A queue keeps the arguments that it was made with (x-max-length is \
-                 `queue-capacity`, x-consumer-timeout is `ack-timeout`): restore the setting, \
-                 name a new `queue`, or set `declare-queues = false` to use the queues as they are"
-        )))
+        declared.map(drop).map_err(from_client)
     }
+}
+
+/// Puts `advice` first, if the broker has refused a queue because it exists with other arguments.
+fn explain_change(error: BrokerError, advice: impl FnOnce() -> String) -> BrokerError {
+    if !error.to_string().contains("inequivalent arg") {
+        return error;
+    }
+    Severity::Permanent.error(format!("{}. The broker says: {error}", advice()))
 }
 
 #[cfg(test)]

@@ -14,6 +14,8 @@ const RETRIES: &str = "offhand-retries";
 const DEFERRALS: &str = "offhand-deferrals";
 const REASON: &str = "offhand-reason";
 const DELIVERY_COUNT: &str = "x-delivery-count";
+/// From RabbitMQ 4.3 on, only this counts a delivery that has passed `ack-timeout`.
+const ACQUIRED_COUNT: &str = "x-acquired-count";
 
 /// Properties must fit one frame, of 128 KiB by default. This limit leaves room for the headers that are added later.
 const MAX_PROPERTIES: usize = 32 * 1024;
@@ -60,7 +62,7 @@ pub(crate) fn read_envelope(properties: &BasicProperties) -> Result<Envelope<'_>
 
 pub(crate) fn read_history(properties: &BasicProperties) -> History {
     let count = |key| number(properties, key).unwrap_or(0);
-    let lost_deliveries = count(DELIVERY_COUNT);
+    let lost_deliveries = count(DELIVERY_COUNT).max(count(ACQUIRED_COUNT));
     History {
         attempt: count(ATTEMPT).max(1).saturating_add(lost_deliveries),
         retries: count(RETRIES),

@@ -75,3 +75,15 @@ fn a_forwarded_call_keeps_its_count_and_sheds_what_the_broker_acts_on() {
     assert!(header(&moved, "trace").is_some());
     assert_eq!(dead_reason(&moved), "why");
 }
+
+#[test]
+fn the_larger_of_the_brokers_two_counts_gives_the_lost_deliveries() {
+    let counted = |counts: &[(&str, i64)]| {
+        let add = |call, &(key, count): &(&str, i64)| with_header(call, key, AMQPValue::LongLongInt(count));
+        let history = read_history(&counts.iter().fold(sample("call").0, add));
+        (history.attempt, history.lost_deliveries)
+    };
+    assert_eq!(counted(&[("x-acquired-count", 2)]), (3, 2));
+    assert_eq!(counted(&[("x-acquired-count", 3), ("x-delivery-count", 1)]), (4, 3));
+    assert_eq!(counted(&[("x-acquired-count", 1), ("x-delivery-count", 3)]), (4, 3));
+}

@@ -68,3 +68,34 @@ fn a_certificate_for_another_host_stops_start_up() {
 fn amqps_never_falls_back_to_plain_text() {
     assert_refused(&RabbitMq::shared().url().replace("amqp:", "amqps:"), "TLS failed");
 }
+
+fn without_system_roots(rig: &Rig) -> Launch<'_> {
+    rig.launch("both").env("SSL_CERT_FILE", "/dev/null").env("SSL_CERT_DIR", "")
+}
+
+#[test]
+#[ignore = "needs RabbitMQ"]
+fn a_private_authority_is_enough_without_system_roots() {
+    let rig = Rig::on(tls_url("localhost", &trust()));
+    let mut process = without_system_roots(&rig).start();
+    process.call(0..1, Plan::Return);
+    rig.ledger.assert_answered(0..1);
+}
+
+#[test]
+#[ignore = "needs RabbitMQ"]
+fn having_nothing_to_trust_stops_start_up() {
+    let refusal = without_system_roots(&Rig::on(tls_url("localhost", "heartbeat=15"))).refusal();
+    assert!(refusal.contains("no root certificates") && refusal.contains("cacertfile="), "{refusal}");
+}
+
+#[test]
+#[ignore = "needs RabbitMQ"]
+fn a_key_that_does_not_fit_its_certificate_stops_start_up() {
+    let with_key = |key| {
+        let (cert, key) = (RabbitMq::shared().file("client.pem"), RabbitMq::shared().file(key));
+        tls_url("localhost", &format!("certfile={cert}&keyfile={key}&{}", trust()))
+    };
+    assert_refused(&with_key("server.key"), "`keyfile` that cannot be used with its `certfile`");
+    assert_refused(&with_key("client.pem"), "`keyfile` without a private key");
+}

@@ -1,5 +1,7 @@
 //! Workers that die or take too long.
 
+use lapin::types::AMQPValue;
+
 use crate::rig::rabbitmq::*;
 use crate::rig::*;
 
@@ -55,6 +57,21 @@ fn a_call_that_overruns_the_ack_timeout_is_given_up() {
     caller.call(1..2, Plan::Return);
     rig.ledger.assert_answered(1..2);
     rig.audit(&mut caller);
+}
+
+/// The header stands for deliveries that have passed `ack-timeout` on RabbitMQ 4.3.
+#[test]
+#[ignore = "needs RabbitMQ"]
+fn time_outs_that_only_the_acquired_count_shows_give_a_call_up() {
+    let rig = Rig::on_rabbitmq();
+    let (mut worker, client) = (rig.worker(), rig.client());
+    let timed_out = |times| call_properties(&[("x-acquired-count", AMQPValue::LongLongInt(times))]);
+    client.publish(&rig.queue, timed_out(2), br#"{"key":0,"plan":"Return"}"#);
+    client.publish(&rig.queue("solo"), timed_out(3), br#"{"key":1,"plan":"Return"}"#);
+    rig.ledger.await_starts(1);
+    client.await_depth(&rig.queue("dead"), 1);
+    assert!(worker.dead_letters()[0].reason.contains("ack-timeout"));
+    assert_eq!((rig.ledger.attempts(0), rig.ledger.attempts(1)), (vec![3], vec![]));
 }
 
 #[test]

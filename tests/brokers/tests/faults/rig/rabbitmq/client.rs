@@ -1,11 +1,12 @@
 //! A plain AMQP client, to look at queues and to send what the library never would.
 
+use futures_util::StreamExt;
 use lapin::options::{BasicPublishOptions, QueueDeclareOptions};
 use lapin::types::{AMQPValue, FieldTable};
 use lapin::{BasicProperties, Channel, Connection, ConnectionProperties, Queue};
 use tokio::runtime::{Builder, Runtime};
 
-use crate::rig::until;
+use crate::rig::{GIVE_UP, until};
 
 pub struct Client {
     connection: Connection,
@@ -77,6 +78,24 @@ impl Client {
             channel.close(200, "".into()).await
         });
         taken.unwrap();
+    }
+
+    /// Takes the message that `cause` brings about, and keeps it until [`release`](Self::release).
+    pub fn hold_next(&self, queue: &str, cause: impl FnOnce()) -> Channel {
+        let held = self.on_channel(async |channel| {
+            channel.basic_qos(1, Default::default()).await?;
+            let mut consumer =
+                channel.basic_consume(queue.into(), "".into(), Default::default(), FieldTable::default()).await?;
+            cause();
+            tokio::time::timeout(GIVE_UP, consumer.next()).await.unwrap().unwrap()?;
+            channel.basic_cancel(consumer.tag(), Default::default()).await?;
+            Ok(channel)
+        });
+        held.unwrap()
+    }
+
+    pub fn release(&self, held: Channel) {
+        self.runtime.block_on(held.close(200, "".into())).unwrap();
     }
 
     /// Whether anybody has had the queue's first message before.

@@ -46,6 +46,12 @@ impl RabbitMq {
         run_script("rabbitmq.sh", variables, words)
     }
 
+    /// For the queues whose names begin with `queue` and go on with the pattern `rest`. Those two also name it.
+    pub fn set_policy(&self, queue: &str, rest: &str, definition: &str, priority: u8) {
+        let options = format!("--priority {priority} --apply-to quorum_queues");
+        self.run(&format!("ctl 1 set_policy {queue}{rest} ^{queue}{rest} {definition} {options}"));
+    }
+
     pub fn url(&self) -> String {
         self.run("url")
     }
