@@ -49,6 +49,7 @@ pub fn refused_async<S: ReturnShape<R>, R>(_body: impl Future<Output = R>) -> Ta
 mod tests {
     use std::sync::Arc;
 
+    use crate::__private::small_copy::SmallCopy;
     use crate::async_task;
 
     /// Stands in for this crate, and answers a call with the size of what it was handed.
@@ -86,6 +87,6 @@ mod tests {
     #[test]
     fn a_task_captures_its_arguments_and_nothing_else() {
         assert_eq!(owned(1, (2, 3)).0, 24);
-        assert_eq!(Arc::new(Service(1)).borrowed("text").0, size_of::<(&Arc<Service>, &str)>());
+        assert_eq!(Arc::new(Service(1)).borrowed("text").0, size_of::<(Arc<Service>, SmallCopy<str>)>());
     }
 }

@@ -1,6 +1,7 @@
 //! From a borrowed argument to a value that the task owns, and back.
 
 use std::ffi::{CStr, OsStr};
+use std::ops::Deref;
 use std::path::Path;
 
 use crate::SharedHandle;
@@ -71,6 +72,6 @@ pub fn as_impl_into<U>(converted: U) -> impl Into<U> {
 }
 
 /// As [`as_impl_into`], for `.as_ref()`.
-pub fn as_impl_as_ref<U: ?Sized>(copy: Box<U>) -> impl AsRef<U> {
+pub fn as_impl_as_ref<U: ?Sized, C: Deref<Target = U> + AsRef<U>>(copy: C) -> impl AsRef<U> {
     copy
 }

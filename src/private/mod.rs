@@ -8,6 +8,7 @@ mod lend;
 mod registration;
 mod result_probe;
 mod send_check;
+mod small_copy;
 
 pub use offhand_core::hooks::macros::*;
 pub use offhand_macros::deferred_task;
@@ -20,6 +21,7 @@ pub use self::lend::{as_impl_as_ref, as_impl_into, copy, share, share_receiver};
 pub use self::registration::{definition, make_configurer, receiver, settings};
 pub use self::result_probe::{NotAResult, PassValue, ResultProbe, TaskHandleOf, ValueCheck};
 pub use self::send_check::SendCheck;
+pub use self::small_copy::small_copy;
 pub use crate::setup::{MainOptions, async_main, enter_main};
 
 #[cfg(feature = "__remote")]

@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::hint::black_box;
-use std::sync::Arc;
 use std::time::Duration;
 
 use offhand::{Executor, ExecutorBuilder, RejectionPolicy, async_task};
@@ -20,31 +19,6 @@ pub fn two_workers() -> ExecutorBuilder {
 pub fn configured(builder: ExecutorBuilder) -> &'static Offhand {
     start_default(builder);
     warmed(Offhand, WORKERS)
-}
-
-struct Mailer;
-
-impl Mailer {
-    #[async_task]
-    fn send(self: &Arc<Self>, to: &str) {
-        count((self, to));
-    }
-}
-
-const ADDRESS: &str = "somebody@example.com";
-
-pub fn method() -> f64 {
-    warm::<Offhand>(WORKERS);
-    let mailer = Arc::new(Mailer);
-    time_calls(CALLS, 1, |_| drop(mailer.send(black_box(ADDRESS))))
-}
-
-pub fn method_by_hand<P: Pool>() -> f64 {
-    let (pool, mailer) = (warm::<P>(WORKERS), Arc::new(Mailer));
-    time_calls(CALLS, 1, |_| {
-        let owned = (mailer.clone(), black_box(ADDRESS).to_owned());
-        pool.fire(move || count(owned));
-    })
 }
 
 /// A tokio task makes `batch` calls, awaits them all, and starts over.

@@ -8,6 +8,7 @@ mod meters;
 mod pools;
 mod report;
 mod rows;
+mod service;
 mod workloads;
 
 use std::path::Path;

@@ -7,6 +7,7 @@ use crate::features as f;
 use crate::pools::{
     BareChannel, Offhand, OffhandClosures, Pool, Qubit, Rayon, RustyPool, SpawnBlocking, Threadpool, TokioSpawn,
 };
+use crate::service::{self as s, Context};
 use crate::workloads::{self as w, CALLS, WORKERS};
 
 #[derive(Clone, Copy)]
@@ -58,6 +59,10 @@ pub fn all() -> Vec<Row> {
     let wide = |name, about, target, contenders| Row { table: Table::Wide, name, about, target, contenders };
     let (level, none) = (Ratio(1.0), Target::None);
     vec![
+        headline("method", "a method on `&Arc<Self>` with two short `&str`, from a tokio task", Ratio(2.5),
+            field!(s::annotated(Context::Bare), s::by_hand::<P>(Context::Bare))),
+        headline("service", "the same in a request's span; the peers make the child span by hand", Ratio(1.4),
+            field!(s::annotated(Context::Request), s::by_hand::<P>(Context::Request))),
         headline("fire", "400,000 calls, handles dropped, until all ran", Ratio(2.0), field!(w::fire::<P>(WORKERS, 1))),
         headline("fire4", "the same from 4 callers", Ratio(1.5), field!(w::fire::<P>(WORKERS, 4))),
         headline("wide", "`fire` on 64 workers", Ratio(2.0), field!(w::fire::<P>(64, 1))),
@@ -72,7 +77,6 @@ pub fn all() -> Vec<Row> {
         wide("submit", "call 37, join all, through `submit`", level,
             field!(w::gather::<OffhandClosures>(37, 74_000), w::gather::<P>(37, 74_000))),
         wide("gather-large", "call 50,000, join all", level, field!(w::gather::<P>(50_000, CALLS))),
-        wide("method", "`fire` on `&Arc<Self>` with a `&str`", level, field!(f::method(), f::method_by_hand::<P>())),
         wide("arg-8", "`fire` with 8 bytes", level, field!(w::fire_sized::<P, 1>(CALLS))),
         wide("arg-320", "`fire` with 320 bytes", level, field!(w::fire_sized::<P, 40>(CALLS))),
         wide("arg-64k", "`fire` with 64 KiB", level, field!(w::fire_sized::<P, 8192>(5_000))),

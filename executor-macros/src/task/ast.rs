@@ -100,7 +100,7 @@ impl Receiver {
 }
 
 impl Param<'_> {
-    /// The type of what the task holds: `Box<str>` for `&str`, `U` for `impl Into<U>`.
+    /// The owned type: `Box<str>` for `&str`, `U` for `impl Into<U>`.
     pub fn owned_type(&self) -> Type {
         self.passing.owned_type(&self.written.ty)
     }

@@ -3,10 +3,10 @@
 use proc_macro2::{Group, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Expr, Pat};
+use syn::{Pat, Type};
 
 use super::ast::{Param, Receiver, Task};
-use super::passing::{Loan, Passing, Source};
+use super::passing::{self, Loan, Passing, Source};
 use super::{key, remote, rename_self, signature, site};
 use crate::function::Function;
 use crate::paths::{self, generated_at, hidden_variable};
@@ -24,7 +24,7 @@ pub fn task(task: &Task<'_>) -> TokenStream {
 fn hand_over(task: &Task<'_>, body: &Group) -> TokenStream {
     let private = task.options.krate.private();
     let receiver = task.receiver.iter().map(|receiver| move_receiver(&private, receiver));
-    let params = task.params.iter().map(|param| move_param(&private, param, task.options.call.key.as_ref()));
+    let params = task.params.iter().map(|param| move_param(task, param));
     let (take, rebind): (TokenStream, TokenStream) =
         receiver.chain(params).map(|step| (step.on_caller, step.on_worker)).unzip();
 
@@ -124,17 +124,17 @@ fn move_receiver(private: &TokenStream, receiver: &Receiver) -> Move {
     }
 }
 
-fn move_param(private: &TokenStream, param: &Param<'_>, key: Option<&Expr>) -> Move {
-    let name = &param.name;
+fn move_param(task: &Task<'_>, param: &Param<'_>) -> Move {
+    let (private, key, name) = (&task.options.krate.private(), task.options.call.key.as_ref(), &param.name);
     let (owned, lent) = match &param.passing {
         Passing::Moved => (quote!(#name), quote!(#name)),
         Passing::Lent(loan) => {
-            let own = take_ownership(private, loan);
+            let own = take_ownership(task, loan);
             let deref = matches!(loan.source, Source::Copy).then(|| quote!(*));
             (quote!(#own(#name)), quote!(&#deref #name))
         }
         Passing::LentIfSome(loan) => {
-            let own = take_ownership(private, loan);
+            let own = take_ownership(task, loan);
             let lend = match loan.source {
                 Source::Copy => quote!(as_deref),
                 Source::Handle => quote!(as_ref),
@@ -146,11 +146,8 @@ fn move_param(private: &TokenStream, param: &Param<'_>, key: Option<&Expr>) -> M
             (quote!(::core::convert::Into::<#target>::into(#name)), quote!(#private::as_impl_into(#name)))
         }
         Passing::Viewed(target) => {
-            let target = types::for_annotation(target);
-            (
-                quote!(#private::copy::<#target>(::core::convert::AsRef::as_ref(&#name))),
-                quote!(#private::as_impl_as_ref(#name)),
-            )
+            let copy = copy(task, target);
+            (quote!(#copy(::core::convert::AsRef::as_ref(&#name))), quote!(#private::as_impl_as_ref(#name)))
         }
     };
 
@@ -172,12 +169,19 @@ fn bind(name: &dyn ToTokens, value: &TokenStream) -> TokenStream {
 }
 
 /// The function from `&T` to what the task owns.
-fn take_ownership(private: &TokenStream, loan: &Loan) -> TokenStream {
-    let referent = types::for_annotation(types::peel(&loan.referent));
+fn take_ownership(task: &Task<'_>, loan: &Loan) -> TokenStream {
+    let (private, referent) = (task.options.krate.private(), types::for_annotation(types::peel(&loan.referent)));
     match loan.source {
-        Source::Copy => quote!(#private::copy::<#referent>),
+        Source::Copy => copy(task, &loan.referent),
         Source::Handle => quote!(#private::share::<#referent>),
     }
+}
+
+/// The function that copies a `&T`. A remote call needs a `Box`, which serde can read.
+fn copy(task: &Task<'_>, referent: &Type) -> TokenStream {
+    let (private, named) = (task.options.krate.private(), types::for_annotation(types::peel(referent)));
+    let may_be_inline = task.options.remote.name.is_none() && passing::is_plain(referent);
+    if may_be_inline { quote!(#private::small_copy::<#named>) } else { quote!(#private::copy::<#named>) }
 }
 
 /// `value`, with one error at `place` if it cannot go to another thread.

@@ -26,7 +26,7 @@ pub struct Loan {
 
 /// Where a task gets its own `T` from.
 pub enum Source {
-    /// Text, a slice or a path is copied into a `Box<T>`.
+    /// Text, a slice or a path is copied.
     Copy,
     /// Anything else must be a `SharedHandle`, and is cloned.
     Handle,
@@ -67,7 +67,7 @@ impl Passing {
             .map(|target| Self::Viewed(target.clone()))
     }
 
-    /// The type of what the task holds, for an argument written as `written`.
+    /// The owned type that a remote call carries, for an argument written as `written`.
     pub fn owned_type(&self, written: &Type) -> Type {
         match self {
             Self::Moved => written.clone(),
@@ -141,6 +141,15 @@ fn is_copied(referent: &Type) -> bool {
                 && it.path.segments.iter().all(|segment| segment.arguments.is_none())
         }
         _ => false,
+    }
+}
+
+/// Whether a short copy can stand in the call's own block. Other slices may need their elements dropped.
+pub fn is_plain(copied: &Type) -> bool {
+    const NUMBERS: [&str; 12] = ["u8", "u16", "u32", "u64", "usize", "i8", "i16", "i32", "i64", "isize", "f32", "f64"];
+    match peel(copied) {
+        Type::Slice(slice) => types::as_ident(&slice.elem).is_some_and(|name| NUMBERS.iter().any(|it| name == it)),
+        _ => true,
     }
 }
 
