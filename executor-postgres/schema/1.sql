@@ -206,29 +206,32 @@ CREATE FUNCTION offhand.promote(q text, freed text[]) RETURNS void LANGUAGE plpg
 DECLARE
     most constant integer := 5000;
     joined text[] := '{}';
+    cutoff timestamptz;
     c record;
 BEGIN
     -- Each statement after this lock sees all that the worker before has promoted.
     PERFORM pg_advisory_xact_lock(1868981864, hashtext(q));
+    cutoff := clock_timestamp();
 
     -- A delayed call goes behind the calls that were ready before it was due.
     FOR c IN
         WITH fallen_due AS MATERIALIZED (
             SELECT seq, key, ready_at FROM offhand.call
-            WHERE turn = 'delayed' AND queue = q AND ready_at <= statement_timestamp() ORDER BY ready_at, seq LIMIT most
+            WHERE turn = 'delayed' AND queue = q AND ready_at <= cutoff ORDER BY ready_at, seq LIMIT most
         ), lines AS MATERIALIZED (
             -- None of a key's calls goes before this place, so only the rest of the line has to be read.
-            SELECT k, coalesce((
+            SELECT k, latest, coalesce((
                 SELECT coalesce(after_seq, seq) FROM offhand.call
                 WHERE turn = 'behind' AND queue = q AND key BETWEEN k AND k AND ready_at <= earliest
                 ORDER BY key DESC, coalesce(after_seq, seq) DESC LIMIT 1), 0) AS start
-            FROM (SELECT key, min(ready_at) FROM fallen_due GROUP BY key) keys (k, earliest)
+            FROM (SELECT key, min(ready_at), max(ready_at) FROM fallen_due GROUP BY key) keys (k, earliest, latest)
         ), merged (seq, key, ready_at, place) AS (
             SELECT seq, key, ready_at, NULL::bigint FROM fallen_due
             UNION ALL SELECT NULL, k, '-infinity', start FROM lines
             UNION ALL SELECT NULL, k, rest.* FROM lines, LATERAL (
                 SELECT ready_at, coalesce(after_seq, seq) FROM offhand.call
-                WHERE turn = 'behind' AND queue = q AND key = k AND coalesce(after_seq, seq) > start OFFSET 0) rest
+                WHERE turn = 'behind' AND queue = q AND key = k AND coalesce(after_seq, seq) > start
+                  AND ready_at <= latest OFFSET 0) rest
         )
         SELECT * FROM (SELECT seq, key, max(place) OVER (PARTITION BY key ORDER BY ready_at) AS place FROM merged) placed
         WHERE seq IS NOT NULL
@@ -236,30 +239,34 @@ BEGIN
         UPDATE offhand.call SET turn = 'behind', after_seq = c.place WHERE seq = c.seq;
         joined := joined || c.key;
     END LOOP;
-    IF cardinality(joined) = most THEN
-        INSERT INTO offhand.hint SELECT DISTINCT q, unnest(freed || joined);
-        RETURN;
-    END IF;
 
     -- `BETWEEN` keeps the planner on the index of the lines.
     WITH hinted AS (
         DELETE FROM offhand.hint WHERE ctid = ANY (ARRAY(SELECT ctid FROM offhand.hint WHERE queue = q LIMIT most))
         RETURNING key
+    ), heads AS MATERIALIZED (
+        -- A call waits for the next turn if a delayed one, which may have its key, was due before it came.
+        SELECT k, head.seq,
+               head.ready_at > (SELECT min(ready_at) FROM offhand.call WHERE turn = 'delayed' AND queue = q) AS must_wait
+        FROM (SELECT key FROM hinted UNION SELECT unnest(freed || joined)) keys (k), LATERAL (
+            SELECT seq, ready_at FROM offhand.call WHERE turn = 'behind' AND queue = q AND key BETWEEN k AND k
+            ORDER BY key, coalesce(after_seq, seq), ready_at, seq LIMIT 1) head
+        WHERE (SELECT seq FROM offhand.call WHERE turn = 'first' AND queue = q AND key = k) IS NULL
+    ), hinted_again AS (
+        INSERT INTO offhand.hint SELECT q, k FROM heads WHERE must_wait
     )
-    UPDATE offhand.call SET turn = 'first', due = now() WHERE seq = ANY (ARRAY(
-        SELECT (SELECT seq FROM offhand.call WHERE turn = 'behind' AND queue = q AND key BETWEEN k AND k
-                ORDER BY key, coalesce(after_seq, seq), ready_at, seq LIMIT 1)
-        FROM (SELECT key FROM hinted UNION SELECT unnest(freed || joined)) keys (k)
-        WHERE (SELECT seq FROM offhand.call WHERE turn = 'first' AND queue = q AND key = k) IS NULL));
+    UPDATE offhand.call SET turn = 'first', due = now() WHERE seq = ANY (ARRAY(SELECT seq FROM heads WHERE must_wait IS NOT TRUE));
 END $$;
 
 -- Ends deliveries. A done call is deleted, a move with a `reason` makes a dead letter, and any other
 -- move queues the call again. Sending all this twice does no harm.
+-- It gives those `answered_seqs` that have gone to another worker, whose reply is the one that counts.
 CREATE FUNCTION offhand.settle(
-    q text, done_seqs bigint[], done_leases bigint[], moves json, replies json, keep_replies interval,
-    announce boolean, is_full_scan boolean
-) RETURNS void LANGUAGE plpgsql AS $$
+    q text, done_seqs bigint[], done_leases bigint[], moves json, answered_seqs bigint[], replies json,
+    keep_replies interval, announce boolean, is_full_scan boolean
+) RETURNS bigint[] LANGUAGE plpgsql AS $$
 DECLARE
+    superseded bigint[] := '{}';
     freed text[];
     m record;
 BEGIN
@@ -290,10 +297,14 @@ BEGIN
         END IF;
     END LOOP;
 
+    IF cardinality(answered_seqs) > 0 THEN
+        superseded := ARRAY(SELECT seq FROM offhand.call WHERE seq = ANY (answered_seqs));
+    END IF;
     IF replies IS NOT NULL THEN
         WITH stored AS (
             INSERT INTO offhand.reply SELECT caller, call, now() + keep_replies, outcome, body
-            FROM json_to_recordset(replies) AS r (caller uuid, call uuid, outcome text, body text)
+            FROM json_to_recordset(replies) AS r (seq bigint, caller uuid, call uuid, outcome text, body text)
+            WHERE (seq = ANY (superseded)) IS NOT TRUE
             ON CONFLICT DO NOTHING RETURNING caller
         ) SELECT count(pg_notify('offhand', caller::text)) INTO m FROM (SELECT DISTINCT caller FROM stored) s WHERE announce;
     END IF;
@@ -303,14 +314,24 @@ BEGIN
     THEN
         PERFORM offhand.promote(q, freed);
     END IF;
+    RETURN superseded;
 END $$;
 
--- Locks the oldest due calls of a lane that come after a cursor, with at most 8 MiB of arguments.
+-- Locks due calls of a lane, with at most 8 MiB of arguments: the oldest that come after a cursor, or else the newest.
 CREATE FUNCTION offhand.lock_due(
-    q text, of_lane offhand.lane, want integer, after_due timestamptz DEFAULT '-infinity', after_seq_number bigint DEFAULT 0
+    q text, of_lane offhand.lane, want integer, after_due timestamptz DEFAULT '-infinity', after_seq_number bigint DEFAULT 0,
+    newest boolean DEFAULT false
 ) RETURNS tid[] LANGUAGE plpgsql AS $$
 BEGIN
     IF want <= 0 THEN RETURN '{}'; END IF;
+    IF newest THEN
+        SELECT due, seq - 1 INTO after_due, after_seq_number FROM (
+            SELECT due, seq FROM offhand.call
+            WHERE queue = q AND lane = of_lane AND due <= now() AND (leased_until IS NULL OR leased_until <= now())
+            ORDER BY due DESC, seq DESC LIMIT want
+        ) latest ORDER BY due, seq LIMIT 1;
+        IF NOT FOUND THEN RETURN '{}'; END IF;
+    END IF;
     RETURN ARRAY(
         SELECT place FROM (
             SELECT place, sum(size) OVER (ROWS UNBOUNDED PRECEDING) - size AS bytes_before FROM (
@@ -320,6 +341,22 @@ BEGIN
                 ORDER BY due, seq LIMIT want FOR UPDATE SKIP LOCKED
             ) locked
         ) sized WHERE bytes_before < 8388608);
+END $$;
+
+-- A task that waits for a call also waits for the first call of its key, so that one becomes nested too.
+CREATE FUNCTION offhand.nest_first_calls(q text) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    WITH RECURSIVE keys (k) AS (
+        SELECT min(key) FROM offhand.call WHERE turn = 'behind' AND lane = 'nested' AND queue = q
+        UNION ALL
+        SELECT (SELECT min(key) FROM offhand.call WHERE turn = 'behind' AND lane = 'nested' AND queue = q AND key > k)
+        FROM keys WHERE k IS NOT NULL
+    )
+    UPDATE offhand.call SET lane = 'nested' WHERE ctid = ANY (ARRAY(
+        SELECT (SELECT ctid FROM offhand.call WHERE turn = 'first' AND queue = q AND key = k AND lane = 'work'
+                FOR UPDATE SKIP LOCKED)
+        FROM keys));
+    RETURN FOUND;
 END $$;
 
 -- The columns of the calls that one step has claimed.
@@ -337,15 +374,11 @@ DECLARE
     places tid[];
     result offhand.claimed;
 BEGIN
-    -- A task that waits for a call also waits for the first call of that key.
-    IF lendable > 0 THEN
-        UPDATE offhand.call SET lane = 'nested' WHERE ctid = ANY (ARRAY(
-            SELECT (SELECT ctid FROM offhand.call
-                    WHERE turn = 'first' AND queue = q AND key = k AND lane = 'work'
-                    FOR UPDATE SKIP LOCKED)
-            FROM (SELECT DISTINCT key FROM offhand.call WHERE turn = 'behind' AND lane = 'nested' AND queue = q) keys (k)));
+    -- The newest nested call is the deepest, so a chain of them ends before the next one takes a thread.
+    places := offhand.lock_due(q, 'nested', want + lendable, newest => lendable > 0);
+    IF cardinality(places) < lendable AND offhand.nest_first_calls(q) THEN
+        places := offhand.lock_due(q, 'nested', want + lendable, newest => true);
     END IF;
-    places := offhand.lock_due(q, 'nested', want + lendable);
     places := places || offhand.lock_due(q, 'work', least(want, want + lendable - cardinality(places)), after_due, after_seq_number)
                      || offhand.lock_due(q, 'solo', want_solo);
     IF cardinality(places) = 0 THEN RETURN result; END IF;
@@ -376,10 +409,11 @@ END $$;
 
 -- One turn of a worker's loop. Without a cursor, it looks at the whole queue.
 CREATE PROCEDURE offhand.step(
-    q text, done_seqs bigint[], done_leases bigint[], moves text, replies text, keep_replies interval, announce boolean,
-    renew_seqs bigint[], renew_leases bigint[], want integer, lendable integer, want_solo integer, token bigint,
-    ttl interval, after_due timestamptz, after_seq_number bigint,
-    OUT renewed bigint[], OUT seqs bigint[], OUT dues timestamptz[], OUT ids uuid[], OUT reply_tos uuid[],
+    q text, done_seqs bigint[], done_leases bigint[], moves text, answered_seqs bigint[], replies text,
+    keep_replies interval, announce boolean, renew_seqs bigint[], renew_leases bigint[], want integer,
+    lendable integer, want_solo integer, token bigint, ttl interval, after_due timestamptz, after_seq_number bigint,
+    OUT renewed bigint[], OUT superseded bigint[],
+    OUT seqs bigint[], OUT dues timestamptz[], OUT ids uuid[], OUT reply_tos uuid[],
     OUT versions bigint[], OUT attempts integer[], OUT retries integer[], OUT deferrals integer[], OUT losses integer[],
     OUT lanes text[], OUT keys text[], OUT tasks text[], OUT bodies text[]
 ) LANGUAGE plpgsql AS $$
@@ -396,7 +430,8 @@ BEGIN
         -- A lease must not run out because the rest waits for a lock.
         COMMIT AND CHAIN;
     END IF;
-    PERFORM offhand.settle(q, done_seqs, done_leases, moves::json, replies::json, keep_replies, announce, after_due IS NULL);
+    superseded := offhand.settle(
+        q, done_seqs, done_leases, moves::json, answered_seqs, replies::json, keep_replies, announce, after_due IS NULL);
     c := offhand.claim(q, want, lendable, want_solo, token, ttl, coalesce(after_due, '-infinity'), after_seq_number);
     seqs := c.seqs; dues := c.dues; ids := c.ids; reply_tos := c.reply_tos; versions := c.versions;
     attempts := c.attempts; retries := c.retries; deferrals := c.deferrals; losses := c.losses;

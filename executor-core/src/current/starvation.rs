@@ -145,10 +145,11 @@ impl State {
         }
     }
 
+    /// A free slot does not help, since the calls on stand-ins may have used up what the worker takes from its broker.
     fn may_lend_to_delivered(&mut self, engine: &Engine) -> bool {
         self.newest_remote.is_some_and(|since| self.may_add_stand_in(since))
             && self.is_stalled(engine)
-            && engine.read(|state| state.load().free == 0)
+            && engine.read(|state| state.load().occupied > 0)
     }
 }
 

@@ -13,7 +13,7 @@ pub(super) struct Room {
     /// How many calls may be stored before the next count.
     left: usize,
     trusted_until: Instant,
-    /// If the last count found no room, the queue counts as full until then.
+    /// If the last count found next to no room, the queue counts as full until then, once that is used.
     no_count_before: Instant,
 }
 
@@ -31,8 +31,8 @@ impl Room {
         let room = self.capacity.saturating_sub(waiting);
         self.left = room.min((self.capacity / SHARE_DIVISOR).max(MIN_SHARE));
         self.trusted_until = now + TRUST.max(100 * took);
-        // Counting a full queue again and again would slow the workers that empty it.
-        self.no_count_before = if room == 0 { now + 10 * took } else { now };
+        // Counting a nearly full queue again and again would slow the workers that empty it.
+        self.no_count_before = if room <= self.capacity / 100 { now + 10 * took } else { now };
     }
 
     pub fn left(&self) -> usize {

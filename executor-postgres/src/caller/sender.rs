@@ -81,7 +81,7 @@ impl Sender {
     /// Calls that find no room are refused only if there was none to begin with, since a new count may find more.
     fn gather(&mut self, room: usize) -> Batch {
         let (mut batch, mut bytes) = (Batch::default(), 0);
-        let (mut refused, mut held_keys, mut held) = (Vec::new(), HashSet::new(), Vec::new());
+        let (mut left_out, mut held_keys) = (Vec::new(), HashSet::new());
         while batch.entries.len() < MAX_CALLS
             && bytes < MAX_BYTES
             && (room == 0 || batch.bounded < room)
@@ -92,12 +92,12 @@ impl Sender {
             let is_bounded = lane == Lane::Work && call.not_before.is_none();
             if room == 0 && is_bounded {
                 held_keys.extend(call.key.clone().filter(|_| !entry.outgoing.max_wait().is_zero()));
-                refused.push(entry);
+                left_out.push((entry, Outbox::refuse as fn(&mut _, _)));
                 continue;
             }
             // No call may overtake one with its key that will be tried again.
             if call.key.as_ref().is_some_and(|key| held_keys.contains(key)) {
-                held.push(entry);
+                left_out.push((entry, Outbox::put_back));
                 continue;
             }
             bytes += call.body.len();
@@ -106,8 +106,7 @@ impl Sender {
             batch.nested.push(lane == Lane::Nested);
             batch.entries.push(entry);
         }
-        held.into_iter().for_each(|entry| self.outbox.put_back(entry));
-        refused.into_iter().for_each(|entry| self.outbox.refuse(entry));
+        left_out.into_iter().for_each(|(entry, give_back)| give_back(&mut self.outbox, entry));
         batch
     }
 

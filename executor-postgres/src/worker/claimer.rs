@@ -72,7 +72,7 @@ impl Claimer {
         let mut failing = None;
         while self.take_in_changes() {
             let wants = self.wants();
-            match self.step(wants).await {
+            match self.step(wants, failing.is_some()).await {
                 Ok(claimed) => {
                     failing.take().into_iter().for_each(|_| self.queue.warnings().note_recovery());
                     let is_backlog = claimed > 0 && claimed >= wants.any;
@@ -101,7 +101,7 @@ impl Claimer {
         if self.phase.is_stop_requested() {
             self.stop();
         }
-        self.leases.recall_surplus(self.worker.slots(), Instant::now());
+        self.leases.recall_surplus(self.usable_slots(), Instant::now());
         self.phase.is_claiming() || self.leases.len() > 0 || !self.settlements.is_empty()
     }
 
@@ -130,6 +130,11 @@ impl Claimer {
         }
     }
 
+    /// How many held calls can expect a slot here. None can while tasks wait for nested calls, which may wait for these.
+    fn usable_slots(&self) -> usize {
+        if self.worker.lendable_slots() > 0 { 0 } else { self.worker.slots() }
+    }
+
     fn wants(&self) -> Wants {
         let slots = self.worker.slots();
         if slots == 0 || !self.phase.is_claiming() {
@@ -140,7 +145,7 @@ impl Claimer {
     }
 
     /// Returns how many calls it has claimed.
-    async fn step(&mut self, wants: Wants) -> Result<usize, BrokerError> {
+    async fn step(&mut self, wants: Wants, is_retry: bool) -> Result<usize, BrokerError> {
         let sent = Instant::now();
         let (renew, after) = (self.leases.to_renew(sent), self.cursor.start(sent));
         if wants == Wants::default() && renew.is_empty() && self.settlements.is_empty() {
@@ -149,12 +154,17 @@ impl Claimer {
         // Solo calls are rare, so only a full scan looks for them.
         let wants = Wants { solo: if after.is_none() { wants.solo } else { 0 }, ..wants };
         let settle = self.settlements.next_batch();
-        let stepped = Step { settle: &settle, renew: &renew, wants, after }.run(&self.queue, &mut self.link).await?;
+        // While the settling lags, the calls that have ended must keep their leases, and must not pile up.
+        let all_fit = self.settlements.all_fit_in(&settle);
+        let wants = if all_fit { wants } else { Wants::default() };
+        let all: Vec<_> =
+            renew.iter().copied().chain(self.settlements.leases().filter(|_| is_retry || !all_fit)).collect();
+        let stepped = Step { settle: &settle, renew: &all, wants, after }.run(&self.queue, &mut self.link).await?;
 
         if !(self.settlements.is_empty() && stepped.claimed.is_empty()) {
             self.next_poll = FIRST_POLL;
         }
-        self.settlements.confirm(&settle);
+        self.settlements.confirm(&settle, &stepped.superseded);
         self.leases.note_renewal(&renew, stepped.renewed, sent);
         if wants.any > 0 {
             let last = stepped.claimed.iter().rfind(|row| row.lane == Lane::Work);
@@ -185,7 +195,7 @@ impl Claimer {
         let (now, wants) = (Instant::now(), self.wants());
         let poll = self.next_poll.min(self.queue.settings().poll_interval);
         self.next_poll = poll.saturating_mul(2);
-        let deadline = self.leases.next_look(self.worker.slots(), now).map_or(now + poll, |look| look.min(now + poll));
+        let deadline = self.leases.next_look(self.usable_slots(), now).map_or(now + poll, |look| look.min(now + poll));
         let may_lend = wanted.nested == 0 && self.worker.slots() > 0 && self.phase.is_claiming();
         tokio::select! {
             biased;

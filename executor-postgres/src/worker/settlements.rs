@@ -40,6 +40,8 @@ pub(super) struct Batch {
     outcomes: usize,
     pub done: Vec<Lease>,
     pub moves: Vec<Value>,
+    /// The `seq` of each call that ends here with an answer.
+    pub answered: Vec<i64>,
     pub replies: Vec<Value>,
 }
 
@@ -63,17 +65,30 @@ impl Settlements {
         self.pending.push_back(outcome);
     }
 
+    /// The calls that have ended here, but are still leased in the database.
+    pub fn leases(&self) -> impl Iterator<Item = Lease> {
+        self.pending.iter().filter_map(|outcome| Some(outcome.settled.as_ref()?.lease))
+    }
+
+    pub fn all_fit_in(&self, batch: &Batch) -> bool {
+        batch.outcomes == self.pending.len()
+    }
+
     pub fn next_batch(&self) -> Batch {
         let (mut batch, mut bytes) = (Batch::default(), 0);
         for Outcome { settled, answer } in &self.pending {
             if let Some(settled) = settled {
                 to_move(settled).map_or_else(|| batch.done.push(settled.lease), |change| batch.moves.push(change));
             }
+            let seq = settled.as_ref().map(|settled| settled.lease.seq);
+            batch.answered.extend(seq.filter(|_| answer.is_some()));
             if let Some(Answer { caller, call, reply }) = answer.as_ref().filter(|it| it.caller != self.own_id) {
                 let (outcome, body) = reply.to_parts();
                 bytes += body.len();
                 let (caller, call, body) = (caller.to_string(), call.to_string(), String::from_utf8_lossy(&body));
-                batch.replies.push(json!({ "caller": caller, "call": call, "outcome": outcome, "body": body }));
+                batch
+                    .replies
+                    .push(json!({ "seq": seq, "caller": caller, "call": call, "outcome": outcome, "body": body }));
             }
             batch.outcomes += 1;
             if bytes >= MAX_REPLY_BYTES {
@@ -83,10 +98,11 @@ impl Settlements {
         batch
     }
 
-    /// The database has committed `batch`.
-    pub fn confirm(&mut self, batch: &Batch) {
-        for Outcome { answer, settled: _until_answered } in self.pending.drain(..batch.outcomes) {
-            if let Some(Answer { call, reply, .. }) = answer.filter(|answer| answer.caller == self.own_id) {
+    /// The database has committed `batch`. Another worker will answer the `superseded` calls.
+    pub fn confirm(&mut self, batch: &Batch, superseded: &[i64]) {
+        for Outcome { answer, settled } in self.pending.drain(..batch.outcomes) {
+            let counts = settled.as_ref().is_none_or(|settled| !superseded.contains(&settled.lease.seq));
+            if let Some(Answer { call, reply, .. }) = answer.filter(|answer| counts && answer.caller == self.own_id) {
                 self.own_replies.deliver(call, reply);
             }
         }

@@ -33,6 +33,8 @@ pub(super) struct Step<'a> {
 pub(super) struct Stepped {
     /// The fences of the leases that were still held.
     pub renewed: Vec<i64>,
+    /// The answered calls that have gone to another worker.
+    pub superseded: Vec<i64>,
     /// They are in the order of the queue.
     pub claimed: Vec<Row>,
 }
@@ -47,13 +49,14 @@ impl Step<'_> {
         let (high, low) = uuid::Uuid::new_v4().as_u64_pair();
         let token = (high ^ low).cast_signed();
         let step = sqlx::query(
-            "CALL offhand.step($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, \
-             NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL)",
+            "CALL offhand.step($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, \
+             NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL)",
         )
         .bind(queue.name())
         .bind(seqs(&settle.done))
         .bind(fences(&settle.done))
         .bind(json(&settle.moves))
+        .bind(&settle.answered)
         .bind(json(&settle.replies))
         .bind(interval(settings.result_timeout))
         .bind(settings.notify)
@@ -116,6 +119,7 @@ impl FromRow<'_, PgRow> for Stepped {
         };
         Ok(Self {
             renewed: column(row, "renewed")?.collect(),
+            superseded: column(row, "superseded")?.collect(),
             claimed: column(row, "seqs")?.map_while(to_row).collect(),
         })
     }

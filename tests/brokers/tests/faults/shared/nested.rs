@@ -31,6 +31,17 @@ fn a_blocking_thread_joins_the_call(rig: Rig) {
     finish_while_every_slot_waits(&rig, Function::Async, Through::SpawnBlocking, 1);
 }
 
+/// RabbitMQ cannot give the newest call first, so there each further level takes much longer.
+mod on_postgres {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs PostgreSQL"]
+    fn spawned_futures_wait_two_levels_deep() {
+        finish_while_every_slot_waits(&Rig::on_postgres(), Function::Async, Through::Spawn, 2);
+    }
+}
+
 on_both_brokers! {
     plain_bodies_join_their_calls,
     async_bodies_await_their_calls,
