@@ -12,6 +12,8 @@ usage: scripts/postgres.sh COMMAND
   psql [ARG...]        run psql on it
   kill                 end the server at once, keeping its data
   revive               start a killed server again
+  follow PORT          make and start a standby of the cluster on PORT, and print its URL
+  promote              make a standby the primary
 
 OFFHAND_POSTGRES_HOME  the folder whose bin/ has initdb; else Debian's newest, or the one on PATH
 OFFHAND_POSTGRES_PORT  its port (25800)
@@ -40,7 +42,7 @@ as_owner() {
     fi
 }
 
-start() {
+make_folder() {
     command -v initdb >/dev/null ||
         fail "no initdb: install PostgreSQL 14 or later (apt-get install postgresql, or" \
             "micromamba create -p DIR -c conda-forge postgresql and set OFFHAND_POSTGRES_HOME=DIR)"
@@ -49,8 +51,27 @@ start() {
     echo throw-away >"$dir/password"
     [ "$(id -u)" != 0 ] || chown -R nobody "$dir"
     trap stop EXIT
+}
+
+start() {
+    make_folder
     as_owner initdb --pgdata "$dir/data" --username offhand --pwfile "$dir/password" --auth scram-sha-256 \
         --encoding UTF8 --no-locale --no-sync >/dev/null
+    configure_and_start "$@"
+}
+
+follow() {
+    make_folder
+    as_owner pg_basebackup --dbname "postgres://offhand:throw-away@127.0.0.1:$1" --pgdata "$dir/data" \
+        --write-recovery-conf --checkpoint fast --no-sync
+    configure_and_start
+}
+
+promote() {
+    as_owner pg_ctl promote --pgdata "$dir/data" --timeout 300 --silent
+}
+
+configure_and_start() {
     printf '%s\n' "port=$port" "listen_addresses='127.0.0.1'" "unix_socket_directories=''" "$@" \
         >>"$dir/data/postgresql.conf"
     revive
@@ -81,7 +102,7 @@ url() {
 command=${1:-}
 shift || usage
 case $command:$# in
-start:* | stop:0 | url:0 | revive:0) "$command" "$@" ;;
+start:* | stop:0 | url:0 | revive:0 | follow:1 | promote:0) "$command" "$@" ;;
 kill:0) kill_server ;;
 psql:*)
     url=$(url)

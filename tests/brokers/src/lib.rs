@@ -5,16 +5,26 @@
 #![allow(missing_docs)]
 
 use std::ops::Range;
+use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
 /// Names a call, apart from the id that the library gives it.
 pub type Key = u32;
 
+/// The key of each run of the schedule whose `cron` is the variable `TICK`.
+pub const TICK: Key = 1_000_000;
+/// The key of each run of the schedule whose `fixed_delay` is the variable `SWEEP`. It waits at the gate.
+pub const SWEEP: Key = 1_000_001;
+
 /// What a task's body does.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Plan {
     Return,
+    /// Sleeps this long, so that a fault finds workers busy.
+    Take(Duration),
+    /// Records the text, and returns it.
+    Echo(String),
     /// Waits until the test opens its gate.
     WaitAtGate,
     /// Awaits the gate, so that the body can be aborted there. Only an async function does so.
@@ -23,6 +33,10 @@ pub enum Plan {
     FailBefore(u32),
     /// Returns an `Err` that [`Function::Retried`] does not retry.
     FailForGood,
+    /// Returns this `Err`.
+    FailWith(String),
+    /// Waits at the gate, then returns `Err` if this is the first attempt.
+    FailOnceAfterGate,
     /// Panics until the test opens its gate.
     PanicUntilGate,
     AbortProcess,
@@ -33,6 +47,8 @@ pub enum Plan {
     FollowUp(Key),
     /// Waits at the gate, then makes the call with this key and joins it.
     JoinAfterGate(Key),
+    /// Waits at the gate, then makes a call whose key is 1,000 higher, as [`Function::KeyedBy`] this text, and joins it.
+    JoinInLineAfterGate(String),
     /// Makes a call whose key is 1,000 higher and waits for it, so many levels deep.
     Descend {
         depth: u32,
@@ -73,8 +89,49 @@ pub enum Function {
     /// Its `key` is the remainder of the call's number, when divided by this.
     Keyed(u32),
     KeyedBy(String),
+    /// It is not `remote`.
+    Local,
     Next,
     NextV2,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Delay {
+    After(Duration),
+    At(SystemTime),
+}
+
+/// Calls that are made in one closure.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Calls {
+    pub function: Function,
+    pub keys: Range<Key>,
+    pub plan: Plan,
+    pub delay: Option<Delay>,
+}
+
+impl Calls {
+    /// They have no delay, and their bodies only return.
+    pub fn to(function: Function, keys: Range<Key>) -> Self {
+        Self { function, keys, plan: Plan::Return, delay: None }
+    }
+
+    pub fn following(self, plan: Plan) -> Self {
+        Self { plan, ..self }
+    }
+
+    pub fn delayed(self, delay: Delay) -> Self {
+        Self { delay: Some(delay), ..self }
+    }
+}
+
+/// Which of the program's own two connections to PostgreSQL is used.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Driver {
+    /// Calls are stored with `in_transaction`.
+    Sqlx,
+    /// Calls are stored with `statement`.
+    TokioPostgres,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -83,6 +140,13 @@ pub enum Order {
     Call(Function, Range<Key>, Plan),
     /// Makes the calls and drops their handles.
     Fire(Range<Key>, Plan),
+    /// As `Call`, but the next order waits until the calls are made.
+    Make(Calls),
+    Execute(Driver, String),
+    /// Stores the calls with one statement, in the connection's transaction if it has one.
+    Store(Driver, Vec<Calls>),
+    /// Stores each call in a transaction of its own, on a new connection. Every third one is rolled back.
+    Transact(Driver, Calls),
     React(Reaction),
     /// Calls `start_background`, and records its result.
     StartBackground,
@@ -112,7 +176,9 @@ pub enum Event {
         attempt: u32,
         process: u32,
         thread: String,
+        at: SystemTime,
     },
+    Echoed(Key, String),
     Finished(Key),
     /// A body that follows [`Plan::AwaitGate`] was dropped, at its end or by an abort.
     Dropped(Key),
@@ -125,6 +191,10 @@ pub enum Event {
     },
     /// `start_background` returned, with the text of its error if it had one.
     BackgroundStarted(Result<(), String>),
+    /// `Execute` or `Store` has ended, with the text of its error if it had one.
+    Executed(Result<(), String>),
+    Committed(Key),
+    RolledBack(Key),
     Dead(Vec<Letter>),
     PutBack(usize),
     Stats(Counts),

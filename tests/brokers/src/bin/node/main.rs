@@ -2,17 +2,18 @@
 //!
 //! Its working directory is the test's folder. It ends when its standard input does.
 
+mod database;
 mod ledger;
 mod tasks;
 
-use std::ops::Range;
 use std::sync::{Arc, OnceLock, mpsc};
 use std::{env, io, process, thread};
 
 use offhand::remote::{self, DeadLetter, DeadLetters};
 use offhand::{AsyncConfigurer, Executor, TaskFailure, TaskHandle, async_configurer};
-use offhand_broker_tests::{Counts, Event, Function, Key, Letter, Order, Plan, Reaction};
+use offhand_broker_tests::{Calls, Counts, Event, Function, Key, Letter, Order, Reaction};
 
+use self::database::Database;
 use self::ledger::{record, record_end, record_outcome};
 use self::tasks::{Service, join_after_gate};
 
@@ -36,7 +37,7 @@ impl AsyncConfigurer for Recorder {
 }
 
 /// One thread calls and another waits for confirmations, so that many calls are in flight.
-fn call(function: Function, keys: Range<Key>, plan: Plan) {
+fn call(calls: Calls) {
     let (made, to_confirm) = mpsc::channel::<(Key, TaskHandle<String, String>)>();
     thread::spawn(move || {
         let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
@@ -52,10 +53,7 @@ fn call(function: Function, keys: Range<Key>, plan: Plan) {
             }
         }
     });
-    for key in keys {
-        record(Event::Made(key));
-        tasks::call(&function, key, plan.clone()).into_iter().for_each(|handle| made.send((key, handle)).unwrap());
-    }
+    tasks::make(calls, |key, handle| made.send((key, handle)).unwrap());
 }
 
 fn key_of(letter: &DeadLetter) -> Option<Key> {
@@ -63,13 +61,18 @@ fn key_of(letter: &DeadLetter) -> Option<Key> {
     arguments["key"].as_u64()?.try_into().ok()
 }
 
-fn obey(order: Order) -> Result<(), offhand::BoxError> {
+fn obey(order: Order, database: &mut Database) -> Result<(), offhand::BoxError> {
     let name = env::var("EXECUTOR")?;
     let jobs = || Executor::named(&name);
     match order {
         Order::Call(function, keys, plan) => {
-            thread::Builder::new().name("caller".into()).spawn(move || call(function, keys, plan))?;
+            let calls = Calls::to(function, keys).following(plan);
+            thread::Builder::new().name("caller".into()).spawn(move || call(calls))?;
         }
+        Order::Make(calls) => call(calls),
+        Order::Execute(driver, sql) => record(Event::Executed(database.session(driver).execute(&sql))),
+        Order::Store(driver, calls) => record(Event::Executed(database.session(driver).store(calls))),
+        Order::Transact(driver, calls) => drop(thread::spawn(move || database::transact(driver, calls))),
         Order::Fire(keys, plan) => keys.for_each(|key| drop(tasks::call(&Function::Plain, key, plan.clone()))),
         Order::React(reaction) => REACTION.set(reaction).map_err(|_| "it has a reaction already")?,
         Order::StartBackground => {
@@ -106,6 +109,8 @@ fn main() -> Result<(), offhand::BoxError> {
         let everything = tracing_subscriber::filter::LevelFilter::TRACE;
         tracing_subscriber::fmt().with_max_level(everything).with_writer(io::stderr).init();
     }
+    #[allow(deprecated, reason = "the other provider takes much longer to build")]
+    rustls::crypto::ring::default_provider().install_default().expect("nothing else installs one");
     let _guard = env::var_os("NO_GUARD").is_none().then(|| offhand::builder().start()).transpose()?;
     if env::var_os("NO_RECEIVER").is_none() {
         offhand::provide(Arc::new(Service(process::id())));
@@ -114,5 +119,6 @@ fn main() -> Result<(), offhand::BoxError> {
         offhand::start_background()?;
     }
     record(Event::Ready { process: process::id() });
-    io::stdin().lines().try_for_each(|line| obey(serde_json::from_str(&line?)?))
+    let mut database = Database::default();
+    io::stdin().lines().try_for_each(|line| obey(serde_json::from_str(&line?)?, &mut database))
 }

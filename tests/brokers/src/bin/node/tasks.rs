@@ -1,11 +1,11 @@
 //! The remote functions, and what their bodies do.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 use std::{process, thread};
 
-use offhand::{BoxError, Executor, ExecutorBuilder, TaskHandle, async_task, executor, remote};
-use offhand_broker_tests::{Event, Function, Key, Plan, Through};
+use offhand::{BoxError, Executor, ExecutorBuilder, TaskHandle, async_task, executor, remote, scheduled};
+use offhand_broker_tests::{Calls, Delay, Event, Function, Key, Plan, SWEEP, TICK, Through};
 
 use crate::ledger::{Answer, GATE_POLL_INTERVAL, gate_is_open, record, record_end, record_outcome, wait_at_gate};
 
@@ -20,6 +20,7 @@ pub fn call(function: &Function, key: Key, plan: Plan) -> Option<TaskHandle<Stri
         Function::TimedAsync => timed_async(key, plan),
         Function::Keyed(lines) => in_line(key, plan, &(key % lines).to_string()),
         Function::KeyedBy(line) => in_line(key, plan, line),
+        Function::Local => local(key, plan),
         Function::Next => labour(key, plan, Some("new")),
         Function::NextV2 => work_v2(key, plan),
         Function::BoxedError => {
@@ -27,6 +28,21 @@ pub fn call(function: &Function, key: Key, plan: Plan) -> Option<TaskHandle<Stri
             return None;
         }
     })
+}
+
+/// Makes the calls, and hands each one's handle to `keep`.
+pub fn make(Calls { function, keys, plan, delay }: Calls, mut keep: impl FnMut(Key, TaskHandle<String, String>)) {
+    let make_all = || {
+        for key in keys {
+            record(Event::Made(key));
+            call(&function, key, plan.clone()).into_iter().for_each(|handle| keep(key, handle));
+        }
+    };
+    match delay {
+        None => make_all(),
+        Some(Delay::After(delay)) => offhand::after(delay, make_all),
+        Some(Delay::At(time)) => offhand::at(time, make_all),
+    }
 }
 
 #[executor("jobs")]
@@ -76,6 +92,11 @@ fn boxed_error(key: Key, plan: Plan) -> Result<String, BoxError> {
     Ok(follow(key, plan)?)
 }
 
+#[async_task("jobs")]
+fn local(key: Key, plan: Plan) -> Answer {
+    follow(key, plan)
+}
+
 /// RabbitMQ cannot keep an order by key, so these tasks have an executor of their own.
 #[executor("keyed")]
 fn keyed() -> ExecutorBuilder {
@@ -84,8 +105,17 @@ fn keyed() -> ExecutorBuilder {
 
 #[async_task("keyed", remote = "in-line", key = line)]
 fn in_line(key: Key, plan: Plan, line: &str) -> Answer {
-    let _ = line;
     follow(key, plan)
+}
+
+#[scheduled("keyed", remote = "tick", cron = "${TICK:-}", zone = "UTC")]
+fn tick() {
+    follow(TICK, Plan::Return).unwrap();
+}
+
+#[scheduled("keyed", remote = "sweep", fixed_delay = "${SWEEP:-}")]
+fn sweep() {
+    follow(SWEEP, Plan::WaitAtGate).unwrap();
 }
 
 /// Stands for the next release: a test binds either this executor or `jobs` to its queue.
@@ -115,6 +145,7 @@ fn record_start(key: Key) -> u32 {
         attempt,
         process: process::id(),
         thread: thread::current().name().unwrap_or_default().into(),
+        at: SystemTime::now(),
     });
     attempt
 }
@@ -123,16 +154,33 @@ fn follow(key: Key, plan: Plan) -> Answer {
     let attempt = record_start(key);
     match plan {
         Plan::Return | Plan::Carry(_) => {}
+        Plan::Take(time) => thread::sleep(time),
+        Plan::Echo(text) => {
+            record(Event::Echoed(key, text.clone()));
+            record(Event::Finished(key));
+            return Ok(text);
+        }
         Plan::WaitAtGate => wait_at_gate(),
         Plan::AwaitGate => unreachable!("a plain body cannot await"),
         Plan::FailBefore(good) if attempt < good => return Err(format!("attempt {attempt}")),
         Plan::FailBefore(_) => {}
         Plan::FailForGood => return Err("for good".into()),
+        Plan::FailWith(text) => return Err(text),
+        Plan::FailOnceAfterGate => {
+            wait_at_gate();
+            if attempt == 1 {
+                return Err("attempt 1".into());
+            }
+        }
         Plan::PanicUntilGate => assert!(gate_is_open(), "the gate is shut"),
         Plan::AbortProcess => process::abort(),
         Plan::ReturnBytes(length) => return Ok("x".repeat(length)),
         Plan::FollowUp(next) => drop(work(next, Plan::Return)),
         Plan::JoinAfterGate(next) => join_after_gate(next),
+        Plan::JoinInLineAfterGate(line) => {
+            wait_at_gate();
+            record_end(key + 1000, in_line(key + 1000, Plan::Return, &line).join());
+        }
         Plan::Descend { depth: 0, .. } => {}
         Plan::Descend { depth, through } => {
             work(key + 1000, Plan::Descend { depth: depth - 1, through }).join().map_err(|error| error.to_string())?;

@@ -1,9 +1,12 @@
 //! Reads what the processes of a test have recorded.
 
 use std::collections::BTreeSet;
-use std::fs;
+use std::fs::{self, File};
+use std::io::Read;
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::SystemTime;
 
 use offhand_broker_tests::{Event, Key};
 
@@ -12,7 +15,14 @@ use super::{eventually, until};
 type End = Result<Result<String, String>, (String, String)>;
 
 #[derive(Clone)]
-pub struct Ledger(PathBuf);
+pub struct Ledger(Arc<Mutex<Reader>>);
+
+/// Each line is parsed once, since tests look often and a ledger may be long.
+struct Reader {
+    file: File,
+    partial_line: Vec<u8>,
+    events: Vec<Event>,
+}
 
 #[derive(Debug)]
 pub struct Run {
@@ -20,6 +30,7 @@ pub struct Run {
     pub attempt: u32,
     pub process: u32,
     pub thread: String,
+    pub at: SystemTime,
 }
 
 /// What the events that match a pattern hold.
@@ -36,13 +47,22 @@ pub(crate) use pick;
 impl Ledger {
     pub fn create(path: PathBuf) -> Self {
         fs::write(&path, "").unwrap();
-        Self(path)
+        let file = File::open(path).unwrap();
+        Self(Arc::new(Mutex::new(Reader { file, partial_line: Vec::new(), events: Vec::new() })))
     }
 
     pub fn events(&self) -> Vec<Event> {
-        let text = fs::read_to_string(&self.0).unwrap();
-        let whole_lines = text.split_inclusive('\n').filter(|line| line.ends_with('\n'));
-        whole_lines.map(|line| serde_json::from_str(line).unwrap()).collect()
+        let Reader { file, partial_line, events } = &mut *self.0.lock().unwrap();
+        let mut bytes = std::mem::take(partial_line);
+        file.read_to_end(&mut bytes).unwrap();
+        for line in bytes.split_inclusive(|byte| *byte == b'\n') {
+            if line.ends_with(b"\n") {
+                events.push(serde_json::from_slice(line).unwrap());
+            } else {
+                *partial_line = line.to_vec();
+            }
+        }
+        events.clone()
     }
 
     pub fn made(&self) -> Vec<Key> {
@@ -71,8 +91,8 @@ impl Ledger {
     }
 
     pub fn runs(&self, of: Key) -> Vec<Run> {
-        pick!(self, Event::Started { key, id, attempt, process, thread } if key == of =>
-            Run { id, attempt, process, thread })
+        pick!(self, Event::Started { key, id, attempt, process, thread, at } if key == of =>
+            Run { id, attempt, process, thread, at })
         .collect()
     }
 
@@ -88,6 +108,22 @@ impl Ledger {
     #[track_caller]
     pub fn await_starts(&self, count: usize) {
         until("enough bodies have started", || self.started().len() >= count);
+    }
+
+    #[track_caller]
+    pub fn await_finished(&self, keys: impl IntoIterator<Item = Key>) {
+        let keys = keys.into_iter().collect();
+        until("the calls have run", || self.finished().is_superset(&keys));
+    }
+
+    /// Asserts that no call to `Function::Keyed(lines)` started after a later one in its line. A call may repeat.
+    #[track_caller]
+    pub fn assert_lines_in_order(&self, lines: u32) {
+        let started = self.started();
+        for line in 0..lines {
+            let in_line: Vec<_> = started.iter().filter(|key| *key % lines == line).collect();
+            assert!(!in_line.is_empty() && in_line.is_sorted(), "line {line} started as {in_line:?}");
+        }
     }
 
     #[track_caller]

@@ -12,14 +12,15 @@ use std::process::Command;
 use std::thread;
 use std::time::{Duration, Instant};
 
-pub use offhand_broker_tests::{Function, Order, Plan, Reaction};
+pub use offhand_broker_tests::{Calls, Delay, Driver, Function, Order, Plan, Reaction};
 use tempfile::TempDir;
 
 pub use self::ledger::Ledger;
+pub(crate) use self::ledger::pick;
 pub use self::process::{Launch, Process};
-pub use self::proxy::{Direction, Proxy};
+pub use self::proxy::{Direction, Proxy, Trap};
 
-const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+pub const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 const GIVE_UP: Duration = Duration::from_secs(180);
 
 /// Waits until `probe` finds something.
@@ -86,6 +87,11 @@ impl Rig {
 
     pub fn broker(&self) -> Broker {
         if self.url.starts_with("postgres") { Broker::Postgres } else { Broker::RabbitMq }
+    }
+
+    pub fn port(&self) -> u16 {
+        let after_host = self.url.rsplit_once(':').unwrap().1;
+        after_host.split(['/', '?']).next().unwrap().parse().unwrap()
     }
 
     /// How many calls are on the broker and with no worker.

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
 
-use offhand_broker_tests::{Event, Function, Key, Letter, Order, Plan};
+use offhand_broker_tests::{Calls, Driver, Event, Function, Key, Letter, Order, Plan};
 use tempfile::NamedTempFile;
 
 use super::ledger::pick;
@@ -22,7 +22,8 @@ pub struct Launch<'a> {
 
 impl<'a> Launch<'a> {
     pub fn new(rig: &'a Rig) -> Self {
-        let command = Command::new(env!("CARGO_BIN_EXE_node"));
+        let mut command = Command::new(env!("CARGO_BIN_EXE_node"));
+        command.env("DATABASE_URL", &rig.url);
         Self { rig, executor: "jobs", settings: BTreeMap::new(), command }
     }
 
@@ -43,6 +44,21 @@ impl<'a> Launch<'a> {
         self
     }
 
+    /// Turns on the schedule whose placeholder is `variable`.
+    pub fn with_schedule(mut self, variable: &str, trigger: &str) -> Self {
+        self.command.env(variable, trigger);
+        self.with_keys()
+    }
+
+    /// Shifts the process's wall clock by an `offset` such as `+1h`.
+    pub fn with_clock(mut self, offset: &str) -> Self {
+        // Under `faketime` itself, the process would be a grandchild that the rig cannot kill.
+        let found = Command::new("faketime").args(["-m", "-f", "+0", "printenv", "LD_PRELOAD"]).output();
+        let library = String::from_utf8(found.expect("this test needs faketime").stdout).unwrap();
+        self.command.env("LD_PRELOAD", library.trim()).env("FAKETIME", offset).env("FAKETIME_DONT_FAKE_MONOTONIC", "1");
+        self
+    }
+
     /// The broker takes the process for dead after a few seconds of silence.
     pub fn soon_missed(self) -> Self {
         let rig = self.rig;
@@ -50,6 +66,11 @@ impl<'a> Launch<'a> {
             Broker::Postgres => self.set("lease", "4s"),
             Broker::RabbitMq => self.set("broker", &format!("{}?heartbeat=4", rig.url)),
         }
+    }
+
+    pub fn env(mut self, name: &str, value: &str) -> Self {
+        self.command.env(name, value);
+        self
     }
 
     pub fn without_receiver(mut self) -> Self {
@@ -132,6 +153,27 @@ impl Process {
 
     pub fn call(&mut self, keys: Range<Key>, plan: Plan) {
         self.call_on(Function::Plain, keys, plan);
+    }
+
+    /// Returns once the calls are confirmed.
+    #[track_caller]
+    pub fn make(&mut self, calls: Calls) {
+        let keys = calls.keys.clone();
+        self.order(Order::Make(calls));
+        self.ledger.await_confirmed(keys);
+    }
+
+    #[track_caller]
+    pub fn execute(&mut self, driver: Driver, sql: &str) {
+        self.ask_database(Order::Execute(driver, sql.into())).unwrap();
+    }
+
+    pub fn store(&mut self, driver: Driver, calls: impl Into<Vec<Calls>>) -> Result<(), String> {
+        self.ask_database(Order::Store(driver, calls.into()))
+    }
+
+    fn ask_database(&mut self, order: Order) -> Result<(), String> {
+        self.ask(order, |ledger| pick!(ledger, Event::Executed(result) => result).collect())
     }
 
     pub fn start_background(&mut self) -> Result<(), String> {

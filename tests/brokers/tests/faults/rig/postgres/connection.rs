@@ -3,6 +3,8 @@
 use tokio::runtime::{Builder, Runtime};
 use tokio_postgres::{Client, NoTls, SimpleQueryMessage};
 
+use crate::rig::until;
+
 pub struct Connection {
     client: Client,
     runtime: Runtime,
@@ -20,17 +22,26 @@ impl Connection {
     /// Gives the first column of each row, as text.
     #[track_caller]
     pub fn execute(&self, sql: &str) -> Vec<String> {
-        let messages = self.runtime.block_on(self.client.simple_query(sql)).unwrap();
+        self.try_execute(sql).unwrap()
+    }
+
+    pub fn try_execute(&self, sql: &str) -> Result<Vec<String>, tokio_postgres::Error> {
+        let messages = self.runtime.block_on(self.client.simple_query(sql))?;
         let first_column = |message| match message {
             SimpleQueryMessage::Row(row) => Some(row.get(0).unwrap_or("null").to_owned()),
             _ => None,
         };
-        messages.into_iter().filter_map(first_column).collect()
+        Ok(messages.into_iter().filter_map(first_column).collect())
     }
 
     /// `rows` is what follows `FROM`.
     #[track_caller]
     pub fn count(&self, rows: &str) -> u32 {
         self.execute(&format!("SELECT count(*) FROM {rows}"))[0].parse().unwrap()
+    }
+
+    #[track_caller]
+    pub fn await_count(&self, rows: &str, count: u32) {
+        until(&format!("there are {count} of {rows}"), || self.count(rows) == count);
     }
 }

@@ -1,10 +1,13 @@
 //! Stands between a process and the broker, and loses acknowledgements or connections.
 
-use std::io::{self, Read, Write};
+mod postgres;
+mod rabbitmq;
+
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
+pub use self::postgres::Trap;
 use super::{Broker, Rig, until};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -17,6 +20,8 @@ pub enum Direction {
 
 #[derive(Default)]
 struct State {
+    target: u16,
+    postgres: postgres::Faults,
     losing: Option<Direction>,
     lost: usize,
     refusing: bool,
@@ -30,14 +35,13 @@ pub struct Proxy {
 
 impl Proxy {
     pub fn to(rig: &Rig) -> Self {
-        let after_host = rig.url.rsplit_once(':').unwrap().1;
-        let target: u16 = after_host.split(['/', '?']).next().unwrap().parse().unwrap();
+        let target = rig.port();
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let port = listener.local_addr().unwrap().port();
         let url = rig.url.replace(&format!(":{target}"), &format!(":{port}"));
-        let state = Arc::<Mutex<State>>::default();
+        let state = Arc::new(Mutex::new(State { target, ..State::default() }));
         let (shared, kind) = (state.clone(), rig.broker());
-        thread::spawn(move || listener.incoming().flatten().for_each(|client| join(client, kind, target, &shared)));
+        thread::spawn(move || listener.incoming().flatten().for_each(|client| join(client, kind, &shared)));
         Self { url, state }
     }
 
@@ -61,55 +65,31 @@ impl Proxy {
     pub fn mend(&self) {
         self.state.lock().unwrap().refusing = false;
     }
+
+    /// Sends new connections to another port, as an address does that follows a failover.
+    pub fn redirect(&self, port: u16) {
+        self.state.lock().unwrap().target = port;
+    }
 }
 
-fn join(client: TcpStream, kind: Broker, target: u16, shared: &Arc<Mutex<State>>) {
+fn join(client: TcpStream, kind: Broker, shared: &Arc<Mutex<State>>) {
     let mut state = shared.lock().unwrap();
     if state.refusing {
         return;
     }
-    let broker = TcpStream::connect(("127.0.0.1", target)).unwrap();
+    let Ok(broker) = TcpStream::connect(("127.0.0.1", state.target)) else { return };
+    let link = state.postgres.add_link();
     for (from, to, direction) in [(&client, &broker, Direction::ToBroker), (&broker, &client, Direction::ToClient)] {
         let (from, to, shared) = (from.try_clone().unwrap(), to.try_clone().unwrap(), shared.clone());
         thread::spawn(move || {
             let _ = to.set_nodelay(true).and_then(|()| match kind {
-                Broker::Postgres => io::copy(&mut &from, &mut &to).map(drop),
-                Broker::RabbitMq => relay_frames(&from, &to, direction, &shared),
+                Broker::Postgres => postgres::relay(&from, &to, direction, link, &shared),
+                Broker::RabbitMq => rabbitmq::relay(&from, &to, direction, &shared),
             });
-            let _ = to.shutdown(Shutdown::Both);
+            if !shared.lock().unwrap().postgres.is_silent(link) {
+                let _ = to.shutdown(Shutdown::Both);
+            }
         });
     }
     state.sockets.extend([client, broker]);
-}
-
-fn relay_frames(
-    mut from: &TcpStream,
-    mut to: &TcpStream,
-    direction: Direction,
-    state: &Mutex<State>,
-) -> io::Result<()> {
-    const METHOD_FRAME: u8 = 1;
-    const BASIC_ACK: [u8; 4] = [0, 60, 0, 80];
-    const HEAD: usize = 7;
-
-    if direction == Direction::ToBroker {
-        let mut protocol_header = [0; 8];
-        from.read_exact(&mut protocol_header)?;
-        to.write_all(&protocol_header)?;
-    }
-    loop {
-        // Type, channel and size; then the payload and an end marker.
-        let mut frame = vec![0; HEAD];
-        from.read_exact(&mut frame)?;
-        let size = u32::from_be_bytes(frame[3..].try_into().unwrap()) as usize;
-        frame.resize(HEAD + size + 1, 0);
-        from.read_exact(&mut frame[HEAD..])?;
-
-        let is_ack = frame[0] == METHOD_FRAME && frame[HEAD..].starts_with(&BASIC_ACK);
-        if is_ack && state.lock().unwrap().losing == Some(direction) {
-            state.lock().unwrap().lost += 1;
-        } else {
-            to.write_all(&frame)?;
-        }
-    }
 }
