@@ -27,7 +27,8 @@ impl RabbitMq {
         let turn = Some(TURN.lock().unwrap_or_else(PoisonError::into_inner));
         let shared = Self::shared();
         let folder = format!("{}-faults", shared.folder.display()).into();
-        let broker = Self { folder, port: shared.port + 100, turn };
+        // Each broker uses 40 ports, and PostgreSQL's default port is 100 above the shared one's.
+        let broker = Self { folder, port: shared.port + 50, turn };
         broker.run("stop");
         broker.run(&format!("start {nodes}"));
         broker
@@ -67,7 +68,8 @@ impl RabbitMq {
 
 impl Drop for RabbitMq {
     fn drop(&mut self) {
-        if self.turn.is_some() {
+        // Without a folder it never started, and its ports may be another program's.
+        if self.turn.is_some() && self.folder.exists() {
             if std::thread::panicking() {
                 let queues = self.try_run("ctl 1 list_queues name messages_ready messages_unacknowledged consumers");
                 eprintln!("{}", queues.unwrap_or_else(|error| error));
