@@ -106,16 +106,11 @@ struct Move {
     on_worker: TokenStream,
 }
 
-/// The variable that owns what a lent `self` refers to.
-pub fn owned_receiver() -> syn::Ident {
-    hidden_variable("__receiver")
-}
-
 fn move_receiver(private: &TokenStream, receiver: &Receiver) -> Move {
     match receiver {
         Receiver::Moved(token) => Move { on_caller: TokenStream::new(), on_worker: quote!(let _ = &#token;) },
         Receiver::Lent(token) => {
-            let owned = owned_receiver();
+            let owned = rename_self::owned_receiver();
             let lent = rename_self::replacement(token.span);
             let share = sendable(private, token, &quote!(#private::share_receiver(#token)));
             let bind = bind(&lent, &quote!(&#owned));

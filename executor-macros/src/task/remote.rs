@@ -9,7 +9,7 @@ use syn::spanned::Spanned;
 use super::ast::{Param, Receiver, Task};
 use super::remote_entry::Entry;
 use super::remote_home::Home;
-use super::{expand, site};
+use super::{rename_self, site};
 use crate::paths::{generated_at, hidden_variable};
 use crate::types;
 
@@ -39,7 +39,7 @@ pub fn hand_over(task: &Task<'_>, name: &LitStr, key: &TokenStream, rebind: &Tok
     let owner = home.as_ref().map(Home::qualifier);
     let receiver = task.receiver.as_ref().map(|receiver| match receiver {
         Receiver::Moved(token) => token.to_token_stream(),
-        Receiver::Lent(_) => expand::owned_receiver().into_token_stream(),
+        Receiver::Lent(_) => rename_self::owned_receiver().into_token_stream(),
     });
     let receiver = receiver.as_slice();
 

@@ -9,6 +9,11 @@ use syn::{Expr, LitStr};
 use crate::function::regroup;
 use crate::paths::generated_at;
 
+/// The variable that owns what a lent `self` refers to.
+pub fn owned_receiver() -> syn::Ident {
+    crate::paths::hidden_variable("__receiver")
+}
+
 /// Macros whose first string is data, not a format.
 const NOT_FORMATTING: &[&str] = &["concat", "dbg", "json", "matches", "vec"];
 
