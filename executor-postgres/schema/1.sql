@@ -157,6 +157,8 @@ BEGIN
     LOOP
         IF octet_length(c.body) > 1048576 THEN
             RAISE 'the arguments of a call must fit in 1 MiB' USING ERRCODE = 'program_limit_exceeded';
+        ELSIF octet_length(c.key) > 256 THEN
+            RAISE 'the key of a call must fit in 256 bytes' USING ERRCODE = 'program_limit_exceeded';
         END IF;
         PERFORM offhand.put(c.queue, ARRAY[c.id], ARRAY[c.task], ARRAY[c.version], ARRAY[c.key], ARRAY[c.body],
                             ARRAY[c.delay], ARRAY[c.time]);
