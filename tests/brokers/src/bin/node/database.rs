@@ -54,7 +54,7 @@ impl Session {
     pub fn execute(&mut self, sql: &str) -> Result<(), String> {
         self.run(async |link| {
             match link {
-                Link::Sqlx(connection) => drop(sqlx::raw_sql(AssertSqlSafe(sql)).execute(connection).await?),
+                Link::Sqlx(connection) => _ = sqlx::raw_sql(AssertSqlSafe(sql)).execute(connection).await?,
                 Link::TokioPostgres(client) => client.batch_execute(sql).await?,
             }
             Ok(())

@@ -52,13 +52,13 @@ fn unknown_and_malformed_calls_fail_alone_and_free_their_key() {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
-fn a_huge_key_from_plain_sql_blocks_no_worker() {
+fn a_huge_key_from_plain_sql_is_refused_and_blocks_no_worker() {
     let rig = Rig::on_postgres();
     let mut process = rig.keyed("both").start();
-    // A delayed call enters the index of keys only later, in a worker's transaction.
+    // A delayed call would enter the index of keys only later, in a worker's transaction.
     let delayed = enqueue(&rig, "in-line", &huge_key(), "{}").replace(r#""version""#, r#""delay":0.1,"version""#);
-    let _refused_or_not = rig.database().try_execute(&delayed);
-    rig.database().await_count("offhand.call WHERE ready_at > now()", 0);
+    let refusal = rig.database().try_execute(&delayed).unwrap_err();
+    assert!(refusal.as_db_error().unwrap().message().contains("key"), "{refusal:?}");
     process.make(Calls::to(Function::Keyed(1), 0..3));
     rig.ledger.assert_answered(0..3);
     rig.await_no_calls();
