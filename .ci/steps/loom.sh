@@ -4,7 +4,8 @@ set -euo pipefail
 
 copy=$(mktemp -d)
 trap 'rm -rf "$copy"' EXIT
-git ls-files -z --cached --others --exclude-standard | tar --null --files-from=- --ignore-failed-read -c | tar -x -C "$copy"
+# With their old times, cargo would take the last mutant of an earlier run for a build of these files.
+git ls-files -z --cached --others --exclude-standard | tar --null --files-from=- --ignore-failed-read -c | tar -x --touch -C "$copy"
 export CARGO_TARGET_DIR="$PWD/target/loom" RUSTFLAGS="--cfg offhand_loom -A dead_code" RUST_BACKTRACE=0
 cd "$copy"
 # Loom itself is optimised, or the largest model takes minutes.
