@@ -26,7 +26,7 @@ pub(crate) fn retry_pauses(tasks: &[PlannedTask]) -> Result<BTreeSet<Duration>, 
 
 fn check(PlannedTask { task, policy }: &PlannedTask) -> Result<BTreeSet<Duration>, String> {
     match (task.origin, &policy.retry) {
-        (Origin::KeyedCalls, _) => {
+        (Origin::Calls, _) if task.site.has_key() => {
             Err("has a `key`, and RabbitMQ cannot keep calls in order: remove it, or use PostgreSQL".into())
         }
         (Origin::Schedule, _) => {

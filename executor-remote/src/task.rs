@@ -34,8 +34,6 @@ pub struct RemoteTask {
 pub enum Origin {
     /// The program makes them.
     Calls,
-    /// The program makes them, each with a `key`.
-    KeyedCalls,
     /// They are the runs of a schedule.
     Schedule,
 }

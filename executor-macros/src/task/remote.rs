@@ -49,12 +49,7 @@ pub fn hand_over(task: &Task<'_>, name: &LitStr, key: &TokenStream, rebind: &Tok
         use #hooks::ErrorAsText as _;
         #hooks::CodecProbe::<#output>::NEW.codec()
     });
-    let entry = Entry {
-        options,
-        function: task.function,
-        service,
-        origin: if options.call.key.is_some() { quote!(KeyedCalls) } else { quote!(Calls) },
-    };
+    let entry = Entry { options, function: task.function, service, origin: quote!(Calls) };
     let runner = entry.runner(&run_fn, &codec, |provided, json| {
         let provided = provided.into_iter();
         quote!(#owner #body_fn(#(#provided,)* #owner #read_fn(#json)?))

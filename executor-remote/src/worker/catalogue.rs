@@ -27,7 +27,7 @@ impl Catalogue {
         let bind = |&PlannedTask { task, policy }: &PlannedTask| {
             let schedule = match task.origin {
                 Origin::Schedule => Some(registry.stored_schedule(task.site)?.into()),
-                Origin::Calls | Origin::KeyedCalls => None,
+                Origin::Calls => None,
             };
             let receiver = Some(registry.receiver(task.site, task.receiver).ok()?).filter(|_| task.receiver.is_some());
             let one_attempt = CallPolicy { retry: None, timeout: policy.timeout }.intern();
