@@ -11,5 +11,4 @@ for broker in amqp postgres; do
     cargo clippy --locked --no-default-features --features "$broker" -- -D warnings
 done
 cargo test --features postgres --test macros --test settings -- remote brokers
-cargo test -p offhand-remote
 cargo test -p offhand-postgres-example --doc

@@ -10,7 +10,7 @@ use std::task::Waker;
 use crate::engine::Lender;
 use crate::ids::{ExecutorId, TaskId};
 use crate::sys::lock;
-use crate::task::{Status, TaskRef};
+use crate::task::{ConfirmState, Status, TaskRef};
 
 static EXECUTORS: Mutex<BTreeMap<ExecutorId, RemoteWaits>> = Mutex::new(BTreeMap::new());
 
@@ -29,6 +29,11 @@ struct RemoteWaits {
     borrowers: VecDeque<TaskRef>,
     /// Wakes the broker's worker when a slot becomes idle.
     worker: Option<Waker>,
+}
+
+/// Whether `call` went to a broker.
+pub(super) fn is_remote(call: &TaskRef) -> bool {
+    call.confirm_state() != ConfirmState::Local
 }
 
 /// A call for `lender` to run in its slot. If there is none, the slot counts as idle, and this may give

@@ -12,14 +12,14 @@ use std::sync::{Arc, Mutex};
 use std::task::{Wake, Waker};
 use std::time::{Duration, Instant};
 
-use super::remote_waits::{self, Owner};
+use super::remote_waits::{self, Owner, is_remote};
 use crate::engine::{self, CallFrame, Engine, Lender, Loan, Role, StandIn};
 use crate::ids::{ExecutorId, TaskId};
 use crate::sys::lock;
 use crate::sys::park::Deadline;
 use crate::sys::stall::Stall;
 use crate::sys::unwind::contain;
-use crate::task::{ConfirmState, Status, TaskRef};
+use crate::task::{Status, TaskRef};
 use crate::time::TimerEntry;
 
 const STALL_LIMIT: Duration = Duration::from_millis(100);
@@ -51,10 +51,6 @@ struct State {
     stand_ins: Vec<(TaskId, Instant)>,
     stall: Stall<u64>,
     next_look: Option<TimerEntry>,
-}
-
-fn is_remote(call: &TaskRef) -> bool {
-    call.confirm_state() != ConfirmState::Local
 }
 
 /// For spawned work that awaits a call.

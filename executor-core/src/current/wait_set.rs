@@ -131,8 +131,7 @@ impl WaitSet {
             || call.options().is_some_and(|options| options.has_retry() || options.key().is_some());
         let is_ours_later = may_be_held && call.executor_id() == self.engine.id();
         state.to_lend_later.extend(is_ours_later.then(|| call.clone()));
-        let is_remote =
-            !is_ours && call.executor_id() == self.engine.id() && call.confirm_state() != ConfirmState::Local;
+        let is_remote = !is_ours && call.executor_id() == self.engine.id() && remote_waits::is_remote(&call);
         if is_remote {
             state.remote.get_or_insert_default().push(call.clone());
         }

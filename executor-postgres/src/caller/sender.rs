@@ -117,7 +117,9 @@ impl Sender {
         while !batch.entries.is_empty() {
             let sent = Instant::now();
             let notify = self.notified_at.is_none_or(|time| sent >= time + NOTIFY_INTERVAL);
-            self.notified_at = self.notified_at.filter(|_| !notify).or(Some(sent));
+            if notify {
+                self.notified_at = Some(sent);
+            }
             let query = put_batch(&self.queue, self.batches, notify, &batch);
             let Err(Failure { error, may_have_committed }) = self.outbox.during(self.link.execute(query)).await else {
                 return self.confirm(batch);

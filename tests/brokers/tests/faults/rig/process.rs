@@ -45,18 +45,16 @@ impl<'a> Launch<'a> {
     }
 
     /// Turns on the schedule whose placeholder is `variable`.
-    pub fn with_schedule(mut self, variable: &str, trigger: &str) -> Self {
-        self.command.env(variable, trigger);
-        self.with_keys()
+    pub fn with_schedule(self, variable: &str, trigger: &str) -> Self {
+        self.env(variable, trigger).with_keys()
     }
 
     /// Shifts the process's wall clock by an `offset` such as `+1h`.
-    pub fn with_clock(mut self, offset: &str) -> Self {
+    pub fn with_clock(self, offset: &str) -> Self {
         // Under `faketime` itself, the process would be a grandchild that the rig cannot kill.
         let found = Command::new("faketime").args(["-m", "-f", "+0", "printenv", "LD_PRELOAD"]).output();
         let library = String::from_utf8(found.expect("this test needs faketime").stdout).unwrap();
-        self.command.env("LD_PRELOAD", library.trim()).env("FAKETIME", offset).env("FAKETIME_DONT_FAKE_MONOTONIC", "1");
-        self
+        self.env("LD_PRELOAD", library.trim()).env("FAKETIME", offset).env("FAKETIME_DONT_FAKE_MONOTONIC", "1")
     }
 
     /// The broker takes the process for dead after a few seconds of silence.
@@ -73,26 +71,22 @@ impl<'a> Launch<'a> {
         self
     }
 
-    pub fn without_receiver(mut self) -> Self {
-        self.command.env("NO_RECEIVER", "1");
-        self
+    pub fn without_receiver(self) -> Self {
+        self.env("NO_RECEIVER", "1")
     }
 
-    pub fn logging_everything(mut self) -> Self {
-        self.command.env("LOG_EVERYTHING", "1");
-        self
+    pub fn logging_everything(self) -> Self {
+        self.env("LOG_EVERYTHING", "1")
     }
 
     /// The process does not call `start_background` until it is ordered to.
-    pub fn without_background(mut self) -> Self {
-        self.command.env("NO_BACKGROUND", "1");
-        self
+    pub fn without_background(self) -> Self {
+        self.env("NO_BACKGROUND", "1")
     }
 
     /// The process does not call `builder().start()`, so nothing checks its settings at start-up.
-    pub fn without_guard(mut self) -> Self {
-        self.command.env("NO_GUARD", "1");
-        self
+    pub fn without_guard(self) -> Self {
+        self.env("NO_GUARD", "1")
     }
 
     pub fn spawn(mut self) -> Process {
